@@ -1,0 +1,128 @@
+"""From the pipelines' votes to the ensemble's calls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .errors import InputError, examples, suggestion
+from .pipeline import Pipeline
+
+#: Gene votes, risks and calls share one coding in arrays. 0 is "no vote" or "unclassified".
+HIGH, LOW, NEITHER = 1, -1, 0
+LABELS = {HIGH: "high", LOW: "low", NEITHER: "unclassified"}
+
+
+def as_codes(calls: pd.Series | pd.DataFrame) -> NDArray[np.int8]:
+    """+1, −1 and 0 from labels (`high`, `low`, `unclassified`), booleans or those codes."""
+    values = calls.to_numpy()
+    if values.dtype == np.int8 and values.min(initial=0) == LOW and values.max(initial=0) <= HIGH:
+        return values
+    positions, found = pd.factorize(values.ravel())
+    found = found.tolist()
+    if all(isinstance(value, bool) for value in found):
+        meaning: dict[object, int] = {True: HIGH, False: LOW}
+    elif values.dtype != np.int8 and set(found) == {0, 1}:
+        raise InputError("Calls coded 0/1 are ambiguous. Give 'high' and 'low', or booleans.")
+    else:
+        meaning = {key: code for code, label in LABELS.items() for key in (code, label)}
+    if unknown := [value for value in found if value not in meaning]:
+        raise InputError(f"Calls must be high, low or unclassified, not {examples(unknown)}.")
+    codes = np.array([*(meaning[value] for value in found), NEITHER], dtype=np.int8)
+    return codes[positions].reshape(values.shape)
+
+
+def as_labels(codes: NDArray[np.int8], samples: pd.Index) -> pd.Series:
+    labels = np.array([LABELS[LOW], LABELS[NEITHER], LABELS[HIGH]], dtype=object)
+    return pd.Series(labels[codes + 1], index=samples, name="call")
+
+
+def agreed(risk: NDArray[np.int8], required: int | None = None) -> NDArray[np.int8]:
+    """The call on which `required` (default: all) of the last axis' pipelines agree."""
+    required = risk.shape[-1] if required is None else required
+    high, low = ((risk == side).sum(axis=-1) >= required for side in (HIGH, LOW))
+    return high.astype(np.int8) - low.astype(np.int8)
+
+
+def ensemble_calls(risk: Votes | pd.DataFrame, *, required: int | None = None) -> pd.Series:
+    """Each patient's call: `high` or `low` where the pipelines agree, else `unclassified`.
+
+    `risk` is patients × pipelines. All pipelines must agree unless `required` names a majority.
+    """
+    table = risk.risk if isinstance(risk, Votes) else risk
+    count = table.shape[1]
+    if count == 0:
+        raise InputError("An ensemble needs at least one pipeline.")
+    if required is not None and not count / 2 < required <= count:
+        raise InputError(
+            f"With {count} pipelines, the required agreement must be from {count // 2 + 1} "
+            f"to {count}, not {required}."
+        )
+    return as_labels(agreed(as_codes(table), required), table.index)
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """One signature's score and risk for every patient under every pipeline."""
+
+    signature: str
+    pipelines: tuple[Pipeline, ...]
+    #: Patients × pipeline names. NaN where none of the patient's genes has a value.
+    score: pd.DataFrame
+    #: The same shape, as int8: +1 high, −1 low, 0 no vote.
+    risk: pd.DataFrame
+    #: Each patient's cohort, within which a `separate` pipeline took its medians.
+    cohort: pd.Series
+
+    @property
+    def calls(self) -> pd.Series:
+        """The unanimous ensemble."""
+        return ensemble_calls(self.risk)
+
+    @property
+    def n_high(self) -> pd.Series:
+        """The ensemble score: how many pipelines call each patient high risk."""
+        return (self.risk == HIGH).sum(axis=1).rename("n_high")
+
+    @property
+    def n_distinct(self) -> int:
+        """How many pipelines vote differently from one another."""
+        return len({column.tobytes() for column in self.risk.to_numpy().T})
+
+    def using(self, names: Iterable[str]) -> Votes:
+        """The votes of some of the pipelines."""
+        known = {pipeline.name: pipeline for pipeline in self.pipelines}
+        chosen = list(dict.fromkeys(names))
+        for name in chosen:
+            if name not in known:
+                raise InputError(f"There is no pipeline '{name}'. {suggestion(name, known)}")
+        pipelines = tuple(known[name] for name in chosen)
+        return replace(self, pipelines=pipelines, score=self.score[chosen], risk=self.risk[chosen])
+
+    def agreement(self) -> pd.DataFrame:
+        """Pipelines × pipelines: the share of patients to whom both give the same risk."""
+        sides = [(self.risk == side).astype(float) for side in (HIGH, LOW)]
+        return sum(side.T @ side for side in sides) / len(self.risk)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per pipeline and patient, with text columns as categories."""
+        patients, pipelines = self.risk.shape
+        risk = self.risk.to_numpy().T.ravel()
+        categories = pd.Categorical.from_codes
+        return pd.DataFrame(
+            {
+                "pipeline": categories(np.arange(pipelines).repeat(patients), self.risk.columns),
+                "sample": categories(np.tile(np.arange(patients), pipelines), self.risk.index),
+                "score": pd.array(self.score.to_numpy().T.ravel(), dtype="Int32"),
+                "risk": categories(np.where(risk == NEITHER, -1, risk == HIGH), ["low", "high"]),
+            }
+        )
+
+    def _repr_html_(self) -> str:
+        counts = self.calls.value_counts().reindex(list(LABELS.values()), fill_value=0)
+        title = f"{self.signature}, {len(self.pipelines)} pipelines"
+        return str(counts.rename_axis(title).to_frame("patients").T.to_html())

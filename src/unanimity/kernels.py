@@ -1,0 +1,17 @@
+"""The one way in which this package compiles a function."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and keep the machine code on disk.
+
+    Kernels release the GIL, so threads run them side by side. They follow IEEE arithmetic to the
+    letter (no fast-math), because agreement with R depends on rounding.
+    """
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
