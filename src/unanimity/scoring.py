@@ -1,0 +1,127 @@
+"""From expression to gene votes, signature scores and risk groups."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .ensemble import NEITHER, Votes, as_labels
+from .errors import InputError, UnsupportedError, examples
+from .pipeline import Pipeline
+from .signature import Signature
+
+# A value must exceed the median by this share of it, so that rounding never votes.
+_MARGIN = 1e-9
+_BLOCK_VALUES = 2**21
+
+
+def medians(values: NDArray) -> NDArray[np.float64]:
+    """Medians along the last axis, which is kept. Missing values are ignored."""
+    ordered = np.sort(values, axis=-1)  # vectorised, and faster than np.nanmedian's partition
+    present = values.shape[-1] - np.isnan(ordered).sum(axis=-1, keepdims=True)
+    below, above = (
+        np.take_along_axis(ordered, position, axis=-1).astype(float)
+        for position in ((present - 1) // 2, present // 2)
+    )
+    return (below + above) / 2
+
+
+def side_of(values: NDArray, median: NDArray) -> NDArray[np.int8]:
+    """+1 above `median`, −1 at or below it, and 0 where either is missing."""
+    threshold = median + _MARGIN * np.abs(np.where(np.isfinite(median), median, 0))
+    return (values > threshold).view(np.int8) - (values <= threshold).view(np.int8)
+
+
+def high_or_low(values: NDArray, groups: NDArray | None = None) -> NDArray[np.int8]:
+    """The median split along the last axis, within each of `groups` if they are given."""
+    if groups is None:
+        return side_of(values, medians(values))
+    sides = np.empty(values.shape, dtype=np.int8)
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        sides[..., members] = high_or_low(values.take(members, axis=-1))
+    return sides
+
+
+def row_blocks(rows: int, columns: int) -> Iterator[slice]:
+    """Runs of rows small enough that temporaries stay a few megabytes."""
+    step = max(1, _BLOCK_VALUES // max(1, columns))
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def gene_votes(expression: pd.DataFrame, *, cohort: pd.Series | None = None) -> pd.DataFrame:
+    """Genes × patients, as int8: +1 above the gene's median, otherwise −1, and 0 if missing.
+
+    With `cohort` (patient to cohort name), each cohort has its own medians.
+    """
+    groups = _groups(cohort, expression.columns)
+    values = expression.to_numpy()
+    votes = np.empty(values.shape, dtype=np.int8)
+    for block in row_blocks(*values.shape):
+        votes[block] = high_or_low(np.ascontiguousarray(values[block], dtype=float), groups)
+    return pd.DataFrame(votes, expression.index, expression.columns, copy=False)
+
+
+def signed_votes(votes: pd.DataFrame, signature: Signature) -> pd.DataFrame:
+    """The rows of `gene_votes` (indexed by Entrez ID) in a signature, down genes negated."""
+    rows = votes.index.get_indexer(list(signature.genes))
+    direction = np.array(list(signature.genes.values()), dtype=np.int8)[rows >= 0]
+    rows = rows[rows >= 0]
+    signed = votes.to_numpy()[rows] * direction[:, None]
+    return pd.DataFrame(signed, votes.index[rows], votes.columns, copy=False)
+
+
+def signature_score(votes: pd.DataFrame, signature: Signature) -> pd.Series:
+    """Each patient's sum of a signature's gene votes: NaN, never 0, if no gene has a value."""
+    signed = signed_votes(votes, signature).to_numpy()
+    score = np.where((signed != NEITHER).any(axis=0), signed.sum(axis=0), np.nan)
+    return pd.Series(score, index=votes.columns, name="score")
+
+
+def risk_groups(score: pd.Series, *, cohort: pd.Series | None = None) -> pd.Series:
+    """`high` strictly above the median score (of the patient's cohort, if given), else `low`."""
+    sides = high_or_low(score.to_numpy(dtype=float), _groups(cohort, score.index))
+    return as_labels(sides, score.index).rename("risk")
+
+
+def collect_votes(
+    signatures: Sequence[Signature],
+    pipelines: Sequence[Pipeline],
+    votes_of: Callable[[Pipeline], pd.DataFrame],
+    cohort: pd.Series,
+) -> dict[str, Votes | UnsupportedError]:
+    """Every signature's votes, or why it has none. One pipeline is in memory at a time."""
+    samples, names = cohort.index, pd.Index([p.name for p in pipelines], name="pipeline")
+    scores = np.empty((len(signatures), len(pipelines), len(samples)))
+    risks = np.empty(scores.shape, dtype=np.int8)
+    for column, pipeline in enumerate(pipelines):
+        votes = votes_of(pipeline)
+        order = votes.columns.get_indexer(samples)
+        for row, signature in enumerate(signatures):
+            scores[row, column] = signature_score(votes, signature).to_numpy()[order]
+        groups = _groups(cohort if pipeline.separate else None, samples)
+        risks[:, column] = high_or_low(scores[:, column], groups)
+    collected: dict[str, Votes | UnsupportedError] = {}
+    for signature, score, risk in zip(signatures, scores, risks, strict=True):
+        # Leaving out the pipelines that lack the genes would shrink the ensemble silently.
+        if (blind := np.isnan(score).all(axis=1)).any():
+            where = "in the data" if blind.all() else f"under {examples(names[blind], 3)}"
+            collected[signature.name] = UnsupportedError(
+                f"{signature.name} is not scored: none of its genes has a value {where}."
+            )
+        else:
+            score, risk = (pd.DataFrame(values.T, samples, names) for values in (score, risk))
+            collected[signature.name] = Votes(signature.name, tuple(pipelines), score, risk, cohort)
+    return collected
+
+
+def _groups(cohort: pd.Series | None, samples: pd.Index) -> NDArray | None:
+    if cohort is None:
+        return None
+    codes, _ = pd.factorize(cohort.reindex(samples))
+    if (codes < 0).any():
+        raise InputError(f"Samples without a cohort: {examples(samples[codes < 0])}.")
+    return codes
