@@ -1,0 +1,103 @@
+"""MBEI (Li and Wong 2001): invariant-set normalisation, then a fit to the PMs. Output is linear."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels import kernel
+from ..quantiles import rank
+from .liwong import li_wong
+from .method import Adjusted, BatchMethod, Reference, Summary
+from .spline import Spline, smooth_spline
+
+
+class Baseline(NamedTuple):
+    """The PMs that other arrays are normalised to."""
+
+    pm: np.ndarray
+    half_ranks: np.ndarray
+
+    @classmethod
+    def of(cls, pm: np.ndarray) -> Baseline:
+        pm = pm.astype(np.float64)
+        return cls(pm, rank(pm).half_ranks())
+
+
+class Mbei(BatchMethod):
+    stored = np.float64
+
+    def survey(self, intensity: np.ndarray) -> float:
+        return float(intensity.take(self.pm).mean())
+
+    def plan(self, surveys: np.ndarray, arrays: Sequence[np.ndarray]) -> Baseline:
+        """The array of median brightness."""
+        middle = surveys.argsort(kind="stable")[(len(surveys) - 1) // 2]
+        return Baseline.of(arrays[middle].take(self.pm))
+
+    def adjust(self, intensity: np.ndarray, plans: Sequence[Baseline]) -> list[Adjusted]:
+        pm = intensity.take(self.pm)
+        ranked = rank(pm)
+        half_ranks = ranked.half_ranks()
+        adjusted = []
+        for baseline in plans:
+            normalised = pm
+            if not np.array_equal(pm, baseline.pm):
+                kept = invariant_set(half_ranks, baseline.half_ranks)
+                curve = smooth_spline(baseline.pm[kept], pm[kept])
+                normalised = _invert(curve, ranked.levels).take(ranked.index)
+            adjusted.append(Adjusted(normalised, normalised))
+        return adjusted
+
+    def lookup(self, pooled: np.ndarray) -> np.ndarray:
+        return np.empty(0)
+
+    @staticmethod
+    def summarise(block: np.ndarray, offsets: np.ndarray, lookup: np.ndarray) -> Summary:
+        return li_wong(block, offsets)
+
+    def freeze(self, plan: Any, pooled: np.ndarray, effects: np.ndarray) -> Reference:
+        # The batch's baseline is one patient's array, so the batch's mean stands in for it.
+        return {"baseline": pooled.astype(np.float32), "probe_effects": effects.astype(np.float16)}
+
+    def thaw(self, reference: Reference) -> Any:
+        return Baseline.of(reference["baseline"]), reference["probe_effects"].astype(np.float64)
+
+    def apply(self, intensity: np.ndarray, thawed: Sequence[Any]) -> list[np.ndarray]:
+        adjusted = self.adjust(intensity, [baseline for baseline, _ in thawed])
+        return [
+            np.add.reduceat(normalised * shares, self.offsets[:-1])
+            for (normalised, _), (_, shares) in zip(adjusted, thawed, strict=True)
+        ]
+
+
+def invariant_set(half_ranks: np.ndarray, baseline_half_ranks: np.ndarray) -> np.ndarray:
+    """The positions of the probes whose rank is nearly the same on both arrays."""
+    members = np.arange(len(half_ranks), dtype=np.int32)
+    return members[: _narrow(members, half_ranks, baseline_half_ranks)]
+
+
+@kernel
+def _narrow(members: np.ndarray, first: np.ndarray, second: np.ndarray) -> int:
+    size = len(members)
+    a, b = 0.03, 0.07
+    while True:
+        kept = 0
+        for i in range(size):
+            probe = np.uintp(members[i])
+            r, q = first[probe] / 2 + 1, second[probe] / 2 + 1
+            members[np.uintp(kept)] = probe
+            kept += abs(r - q) / size < a + (b - 0.003) * ((r + q) / (2 * size))
+        if a > 0.003:
+            a, b = 0.9 * a, 0.9 * b
+        if size - kept <= 50:
+            return kept
+        size = kept
+
+
+def _invert(curve: Spline, values: np.ndarray) -> np.ndarray:
+    """The baseline intensity at which the curve reaches each value. A wiggly curve is sorted."""
+    fitted, group = np.unique(curve.fitted, return_inverse=True)
+    return np.interp(values, fitted, np.bincount(group, curve.x) / np.bincount(group))
