@@ -28,7 +28,7 @@ Value = TypeVar("Value")
 # A file changed this recently could change again without its time stamps moving.
 _SETTLED_NS = 2 * 10**9
 # Code that only presents results cannot change them.
-_PRESENTATION = {"plots", "report", "explore", "notebooks", "cli", "cli.py"}
+_PRESENTATION = {"plots", "report", "explore", "notebooks", "templates", "cli", "html.py"}
 
 
 def default_folder() -> Path:
@@ -173,9 +173,8 @@ class Cache:
         return _private(self.scratch_folder / f"unanimity-scratch-{Path.home().name}")
 
 
-@contextmanager
-def unchanged(files: Sequence[Path]) -> Iterator[Callable[[], None]]:
-    """Fail if a file is edited before the block ends. Yields the same check, for use earlier."""
+def watch(files: Sequence[Path]) -> Callable[[], None]:
+    """A check that fails once any of the files has been edited."""
     before = [_stamp(path) for path in files]
 
     def verify() -> None:
@@ -183,6 +182,13 @@ def unchanged(files: Sequence[Path]) -> Iterator[Callable[[], None]]:
             if _stamp(path) != stamp:
                 raise InputError(f"{path} changed while it was in use. Run again.")
 
+    return verify
+
+
+@contextmanager
+def unchanged(files: Sequence[Path]) -> Iterator[Callable[[], None]]:
+    """Fail if a file is edited before the block ends. Yields the same check, for use earlier."""
+    verify = watch(files)
     yield verify
     verify()
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,7 +26,7 @@ def as_codes(calls: pd.Series | pd.DataFrame) -> NDArray[np.int8]:
     found = found.tolist()
     if all(isinstance(value, bool) for value in found):
         meaning: dict[object, int] = {True: HIGH, False: LOW}
-    elif values.dtype != np.int8 and set(found) == {0, 1}:
+    elif set(found) == {0, 1}:
         raise InputError("Calls coded 0/1 are ambiguous. Give 'high' and 'low', or booleans.")
     else:
         meaning = {key: code for code, label in LABELS.items() for key in (code, label)}
@@ -78,10 +78,27 @@ class Votes:
     #: Each patient's cohort, within which a `separate` pipeline took its medians.
     cohort: pd.Series
 
+    @staticmethod
+    def of(
+        signature: str,
+        pipelines: Sequence[Pipeline],
+        score: NDArray[np.float64],
+        risk: NDArray[np.int8],
+        cohort: pd.Series,
+    ) -> Votes:
+        """From arrays of patients, in the order of `cohort`, × pipelines."""
+        axes = cohort.index, pd.Index([pipeline.name for pipeline in pipelines], name="pipeline")
+        score, risk = (pd.DataFrame(values, *axes, copy=False) for values in (score, risk))
+        return Votes(signature, tuple(pipelines), score, risk, cohort)
+
+    @property
+    def codes(self) -> NDArray[np.int8]:
+        return agreed(self.risk.to_numpy())
+
     @property
     def calls(self) -> pd.Series:
         """The unanimous ensemble."""
-        return ensemble_calls(self.risk)
+        return as_labels(self.codes, self.risk.index)
 
     @property
     def n_high(self) -> pd.Series:
@@ -102,6 +119,11 @@ class Votes:
                 raise InputError(f"There is no pipeline '{name}'. {suggestion(name, known)}")
         pipelines = tuple(known[name] for name in chosen)
         return replace(self, pipelines=pipelines, score=self.score[chosen], risk=self.risk[chosen])
+
+    def among(self, samples: Iterable[str]) -> Votes:
+        """Some of the patients, with the votes that they got among all of them."""
+        kept = self.risk.index.isin(list(samples))
+        return replace(self, score=self.score[kept], risk=self.risk[kept], cohort=self.cohort[kept])
 
     def agreement(self) -> pd.DataFrame:
         """Pipelines × pipelines: the share of patients to whom both give the same risk."""

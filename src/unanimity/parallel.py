@@ -45,6 +45,15 @@ class Workers:
         if self.count is not None and self.count < 1:
             raise InputError(f"The number of workers must be at least 1, not {self.count}.")
 
+    @staticmethod
+    def from_environment(*, progress: bool = True) -> Workers:
+        """As `UNANIMITY_WORKERS` and `UNANIMITY_SCHEDULER` say, which is how notebooks hear."""
+        count = os.environ.get("UNANIMITY_WORKERS")
+        if count and not count.isdecimal():
+            raise InputError(f"UNANIMITY_WORKERS must be a whole number, not '{count}'.")
+        scheduler = os.environ.get("UNANIMITY_SCHEDULER") or None
+        return Workers(int(count) if count else None, scheduler, progress)
+
     def map(
         self, task: Callable[[Item], Result], items: Sequence[Item], *, label: str | None = None
     ) -> Iterator[Result]:
@@ -81,8 +90,12 @@ class Workers:
     def _executor(self) -> Iterator[tuple[Executor, int]]:
         if self.scheduler is None:
             count = self.count or usable_cores()
-            with ThreadPoolExecutor(count) as pool:
+            pool = ThreadPoolExecutor(count)
+            try:
                 yield pool, count
+            finally:
+                # After Ctrl-C nobody wants to wait for the tasks under way.
+                pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt))
             return
         try:
             from distributed import Client

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from .ensemble import NEITHER, Votes, as_labels
 from .errors import InputError, UnsupportedError, examples
+from .parallel import Workers
 from .pipeline import Pipeline
 from .signature import Signature
 
 # A value must exceed the median by this share of it, so that rounding never votes.
 _MARGIN = 1e-9
-_BLOCK_VALUES = 2**21
+_BLOCK_VALUES = 2**19
 
 
 def medians(values: NDArray) -> NDArray[np.float64]:
@@ -52,7 +53,9 @@ def row_blocks(rows: int, columns: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def gene_votes(expression: pd.DataFrame, *, cohort: pd.Series | None = None) -> pd.DataFrame:
+def gene_votes(
+    expression: pd.DataFrame, *, cohort: pd.Series | None = None, workers: Workers | None = None
+) -> pd.DataFrame:
     """Genes × patients, as int8: +1 above the gene's median, otherwise −1, and 0 if missing.
 
     With `cohort` (patient to cohort name), each cohort has its own medians.
@@ -60,8 +63,11 @@ def gene_votes(expression: pd.DataFrame, *, cohort: pd.Series | None = None) -> 
     groups = _groups(cohort, expression.columns)
     values = expression.to_numpy()
     votes = np.empty(values.shape, dtype=np.int8)
-    for block in row_blocks(*values.shape):
+
+    def split(block: slice) -> None:
         votes[block] = high_or_low(np.ascontiguousarray(values[block], dtype=float), groups)
+
+    list((workers or Workers()).local().map(split, list(row_blocks(*values.shape))))
     return pd.DataFrame(votes, expression.index, expression.columns, copy=False)
 
 
@@ -87,35 +93,26 @@ def risk_groups(score: pd.Series, *, cohort: pd.Series | None = None) -> pd.Seri
     return as_labels(sides, score.index).rename("risk")
 
 
-def collect_votes(
-    signatures: Sequence[Signature],
-    pipelines: Sequence[Pipeline],
-    votes_of: Callable[[Pipeline], pd.DataFrame],
-    cohort: pd.Series,
-) -> dict[str, Votes | UnsupportedError]:
-    """Every signature's votes, or why it has none. One pipeline is in memory at a time."""
-    samples, names = cohort.index, pd.Index([p.name for p in pipelines], name="pipeline")
-    scores = np.empty((len(signatures), len(pipelines), len(samples)))
-    risks = np.empty(scores.shape, dtype=np.int8)
-    for column, pipeline in enumerate(pipelines):
-        votes = votes_of(pipeline)
-        order = votes.columns.get_indexer(samples)
-        for row, signature in enumerate(signatures):
-            scores[row, column] = signature_score(votes, signature).to_numpy()[order]
-        groups = _groups(cohort if pipeline.separate else None, samples)
-        risks[:, column] = high_or_low(scores[:, column], groups)
-    collected: dict[str, Votes | UnsupportedError] = {}
-    for signature, score, risk in zip(signatures, scores, risks, strict=True):
-        # Leaving out the pipelines that lack the genes would shrink the ensemble silently.
-        if (blind := np.isnan(score).all(axis=1)).any():
-            where = "in the data" if blind.all() else f"under {examples(names[blind], 3)}"
-            collected[signature.name] = UnsupportedError(
-                f"{signature.name} is not scored: none of its genes has a value {where}."
-            )
-        else:
-            score, risk = (pd.DataFrame(values.T, samples, names) for values in (score, risk))
-            collected[signature.name] = Votes(signature.name, tuple(pipelines), score, risk, cohort)
-    return collected
+def pipeline_scores(
+    signatures: Sequence[Signature], votes: pd.DataFrame, samples: pd.Index
+) -> NDArray[np.float64]:
+    """Signatures × `samples`, from one pipeline's gene votes."""
+    order = votes.columns.get_indexer(samples)
+    return np.array([signature_score(votes, one).to_numpy()[order] for one in signatures])
+
+
+def cast_votes(
+    signature: str, pipelines: Sequence[Pipeline], score: NDArray[np.float64], cohort: pd.Series
+) -> Votes:
+    """Split a signature's scores (pipelines × patients) at each pipeline's median."""
+    # Leaving out the pipelines that lack the genes would shrink the ensemble silently.
+    if blind := [p.name for p, row in zip(pipelines, score, strict=True) if np.isnan(row).all()]:
+        where = "in the data" if len(blind) == len(score) else f"under {examples(blind, 3)}"
+        raise UnsupportedError(f"{signature} is not scored: none of its genes has a value {where}.")
+    risk = high_or_low(score)
+    if separate := [row for row, pipeline in enumerate(pipelines) if pipeline.separate]:
+        risk[separate] = high_or_low(score[separate], _groups(cohort, cohort.index))
+    return Votes.of(signature, pipelines, score.T, risk.T, cohort)
 
 
 def _groups(cohort: pd.Series | None, samples: pd.Index) -> NDArray | None:

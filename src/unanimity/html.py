@@ -1,0 +1,89 @@
+"""HTML from templates. Everything is escaped, so users' text stays text."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from . import wording
+
+_P_VALUE = re.compile(r"(^|_)[pq]($|_)")
+_ABBREVIATIONS = {"hr": "HR", "aic": "AIC", "rle": "RLE", "iqr": "IQR", "se": "SE", "sd": "SD"}
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("unanimity"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    formats = (
+        wording.ratio,
+        wording.p_value,
+        wording.percent,
+        wording.counted,
+        wording.interval,
+        wording.fit,
+    )
+    environment.filters.update({function.__name__: function for function in formats})
+    return environment
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def paragraph(text: str, kind: str = "") -> str:
+    return render("paragraph.html", text=text, kind=kind)
+
+
+def table_html(table: pd.DataFrame, *, caption: str = "", link: str = "") -> str:
+    """A tidy table for reading: rounded, with each ratio and its interval in one cell."""
+    table = table.reset_index(drop=True)
+    columns = {str(name): [_format(str(name))(v) for v in table[name].tolist()] for name in table}
+    numeric = {str(name) for name in table.select_dtypes("number")}
+    for name in [name for name in columns if name == "hr" or name.endswith("_hr")]:
+        bounds = [name.removesuffix("hr") + side for side in ("lower", "upper")]
+        if numeric.issuperset(bounds):
+            values = table[[name, *bounds]].to_numpy(dtype=float)
+            columns[name] = [wording.interval(*row) for row in values]
+            columns = {key: cells for key, cells in columns.items() if key not in bounds}
+    return render(
+        "table.html",
+        headings=[" ".join(_ABBREVIATIONS.get(w, w) for w in name.split("_")) for name in columns],
+        numeric=[name in numeric for name in columns],
+        rows=list(zip(*columns.values(), strict=True)),
+        caption=caption,
+        link=link,
+    )
+
+
+def _format(column: str) -> Callable[[Any], str]:
+    is_ratio = (column == "hr" or column.endswith("_hr")) and "log" not in column
+
+    def cell(value: Any) -> str:
+        if isinstance(value, float) and is_ratio:
+            return wording.ratio(value)
+        if pd.isna(value):
+            return "–"
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        if isinstance(value, int) and column != "entrez":
+            return f"{value:,}"
+        if not isinstance(value, float):
+            return str(value)
+        if _P_VALUE.search(column):
+            return wording.p_value(value)
+        if "share" in column:
+            return wording.percent(value)
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+    return cell
