@@ -1,0 +1,1 @@
+"""From a platform's inputs to genes × patients under each pipeline."""

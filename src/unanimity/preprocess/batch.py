@@ -1,0 +1,113 @@
+"""The samples of one or more cohorts, as one table to normalise."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..parallel import Workers
+from .normalisation import Normalisation, Reference, normalise
+from .probe_sets import NO_GENE, RULES, GeneMap, entrez_codes
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    values: NDArray
+    labels: pd.Index
+    samples: pd.Index
+    genes: GeneMap
+    #: NaN where unknown.
+    lengths: NDArray[np.float64]
+
+    @staticmethod
+    def of(matrix: pd.DataFrame, rows: pd.DataFrame) -> Batch:
+        """From a matrix as read, with its rows' `entrez` and `length`. Empty rows map to no gene."""
+        values = matrix.to_numpy()
+        entrez = np.where(
+            np.isnan(np.fmax.reduce(values, axis=1)), NO_GENE, entrez_codes(rows["entrez"])
+        )
+        lengths = rows["length"].to_numpy(dtype=float, na_value=np.nan)
+        lengths = np.where(lengths > 0, lengths, np.nan)
+        return Batch(values, matrix.index, matrix.columns, GeneMap(entrez), lengths)
+
+    def rows(self, labels: pd.Index) -> Batch:
+        """These rows, in this order. One that the batch lacks has missing values."""
+        if labels.equals(self.labels):
+            return self
+        at = self.labels.get_indexer(labels)
+        found = at >= 0
+        values = (
+            self.values[at] if found.all() else np.where(found[:, None], self.values[at], np.nan)
+        )
+        genes = GeneMap(np.where(found, self.genes.entrez[at], NO_GENE))
+        return Batch(values, labels, self.samples, genes, np.where(found, self.lengths[at], np.nan))
+
+    def by_gene(self, rule: str | None) -> Batch:
+        """One row per gene, labelled by Entrez ID, for tables whose own rows do not line up."""
+        chosen = self.genes.choosing(rule, self.values, self.labels)
+        values, lengths = chosen.means(self.values), chosen.means(self.lengths[:, None])[:, 0]
+        genes = chosen.genes
+        return Batch(values, genes.astype(str), self.samples, GeneMap(genes.to_numpy()), lengths)
+
+    def expression(self, method: Normalisation, rule: str | None, workers: Workers) -> pd.DataFrame:
+        """Genes × samples, normalised as one batch."""
+        reference = method.learn(self.values, self.lengths)
+        genes = self.chosen_rows(rule, method, reference, workers)
+        table, totals = self.normalised(method, reference, workers, genes)
+        if method.mean_total:
+            table *= method.mean_total / np.exp(np.log(totals).mean())
+        return table
+
+    def normalised(
+        self, method: Normalisation, reference: Reference, workers: Workers, genes: GeneMap | None
+    ) -> tuple[pd.DataFrame, NDArray[np.float64]]:
+        """Each gene's mean normalised value (each row's, without `genes`), and sample totals."""
+        summarise = genes.means if genes else np.asarray
+        values, totals = normalise(
+            self.values, method, reference, summarise=summarise, workers=workers
+        )
+        index = genes.genes if genes else self.labels
+        return pd.DataFrame(values, index, self.samples, copy=False), totals
+
+    def chosen_rows(
+        self, rule: str | None, method: Normalisation, reference: Reference, workers: Workers
+    ) -> GeneMap:
+        """The rows that `rule` uses, judged after normalisation."""
+        if rule not in RULES[1:] or not self.genes.has_choice:
+            return self.genes
+        normalised, _ = self.normalised(method, reference, workers, None)
+        return self.genes.choosing(rule, normalised.to_numpy(), self.labels)
+
+
+def merge(batches: Sequence[Batch], rule: str | None) -> Batch:
+    """The batches side by side: on their common rows if that loses no gene, else by gene."""
+    if len(batches) == 1:
+        return batches[0]
+    genes = reduce(pd.Index.intersection, [batch.genes.genes for batch in batches])
+    if genes.empty:
+        raise InputError("Cohorts of one platform have no gene in common, so they cannot merge.")
+    if all(batch.labels.is_unique for batch in batches):
+        merged = _on_common_rows(batches)
+        if merged.genes.genes.equals(genes.sort_values()):
+            return merged
+    return _on_common_rows([batch.by_gene(rule) for batch in batches])
+
+
+def _on_common_rows(batches: Sequence[Batch]) -> Batch:
+    common = reduce(pd.Index.intersection, [batch.labels for batch in batches])
+    aligned = [batch.rows(common) for batch in batches]
+    samples = pd.Index(sorted(sample for batch in aligned for sample in batch.samples))
+    dtype = np.result_type(*(batch.values.dtype for batch in aligned))
+    values = np.empty((len(common), len(samples)), dtype=dtype, order="F")
+    for batch in aligned:
+        values[:, samples.get_indexer(batch.samples)] = batch.values
+    entrez = np.array([batch.genes.entrez for batch in aligned])
+    agreed = np.where((entrez == entrez[0]).all(axis=0), entrez[0], NO_GENE)
+    lengths = pd.DataFrame([batch.lengths for batch in aligned]).mean().to_numpy()
+    return Batch(values, common, samples, GeneMap(agreed), lengths)

@@ -1,0 +1,125 @@
+"""Six normalisations of RNA-seq counts. Values stay linear."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..scoring import medians, row_blocks
+from .normalisation import QUANTILE, Normalisation, Reference, Values
+
+_MILLION = 1e6
+# Shares trimmed from each end of the log ratios and of the abundances (Robinson & Oshlack 2010).
+_RATIO_TRIM, _ABUNDANCE_TRIM = 0.3, 0.05
+
+
+def _cpm(counts: Values, _: Reference) -> Values:
+    return counts * (_MILLION / np.nansum(counts))
+
+
+def _tpm(counts: Values, reference: Reference) -> Values:
+    return _cpm(counts / reference["length"], reference)
+
+
+def _expressed(counts: NDArray, _: Values) -> Reference:
+    """Genes that no sample expresses would only drag the quartile towards zero."""
+    return {"expressed": np.fmax.reduce(counts, axis=1) > 0}
+
+
+def _quartile(counts: NDArray, reference: Reference) -> float:
+    ordered = np.sort(counts[reference["expressed"]])
+    present = len(ordered) - int(np.isnan(ordered).sum())
+    below, share = divmod(0.75 * (present - 1), 1)
+    low, high = ordered[int(below)], ordered[min(int(below) + 1, present - 1)]
+    return float((1 - share) * low + share * high)
+
+
+def _upper_quartile(counts: Values, reference: Reference) -> Values:
+    return counts / _quartile(counts, reference)
+
+
+def _typical_sample(counts: NDArray, lengths: Values) -> Reference:
+    """TMM's yardstick: the sample whose upper quartile per read is nearest the mean."""
+    expressed = _expressed(counts, lengths)
+    quartile = np.array([_quartile(sample, expressed) / np.nansum(sample) for sample in counts.T])
+    if np.median(quartile) > 0:
+        chosen = np.abs(quartile - quartile.mean()).argmin()
+    else:  # sparse counts: the richest sample
+        chosen = np.argmax([np.nansum(np.sqrt(sample)) for sample in counts.T])
+    return {"yardstick": counts[:, chosen].astype(float)}
+
+
+def _mean_sample(counts: NDArray, _: Values) -> Reference:
+    """A pseudo-sample of the mean depth, with each gene's mean share of the reads."""
+    depth = np.array([np.nansum(sample, dtype=float) for sample in counts.T])
+    shares = [np.nansum(counts[block] / depth, axis=1) for block in row_blocks(*counts.shape)]
+    return {"yardstick": np.concatenate(shares) * depth.mean() / len(depth)}
+
+
+def _central(values: Values, trim: float) -> NDArray[np.bool_]:
+    """Which values survive trimming both ends by rank. A tied run shares its average rank."""
+    ordered = np.sort(values)
+    first = int(len(values) * trim)
+    last = len(values) - 1 - first
+    low, high = ordered[first], ordered[last]
+    # Twice the average zero-based rank of the runs at the two cuts.
+    low_rank, high_rank = (
+        ordered.searchsorted([low, high]) + ordered.searchsorted([low, high], "right") - 1
+    )
+    above = values >= low if low_rank >= 2 * first else values > low
+    return above & (values <= high if high_rank <= 2 * last else values < high)
+
+
+def _tmm(counts: Values, reference: Reference) -> Values:
+    """Counts per million over the precision-weighted trimmed mean of ratios to the yardstick."""
+    yardstick = reference["yardstick"]
+    both = (counts > 0) & (yardstick > 0)
+    cpm = _cpm(counts, reference)
+    if not both.any():
+        return cpm
+    own, other = counts[both], yardstick[both]
+    own_depth, other_depth = np.nansum(counts), np.nansum(yardstick)
+    own_share, other_share = own / own_depth, other / other_depth
+    ratio = np.log2(own_share / other_share)
+    abundance = (np.log2(own_share) + np.log2(other_share)) / 2
+    kept = _central(ratio, _RATIO_TRIM) & _central(abundance, _ABUNDANCE_TRIM)
+    # The delta-method variance of a log ratio of two binomial proportions.
+    weight = 1 / ((1 - own_share[kept]) / own[kept] + (1 - other_share[kept]) / other[kept])
+    shift = (weight * ratio[kept]).sum() / weight.sum()
+    return cpm / 2**shift if np.isfinite(shift) else cpm
+
+
+def _geometric_means(counts: NDArray, _: Values) -> Reference:
+    usable = np.flatnonzero(counts.min(axis=1) > 0)
+    log_mean = np.full(len(counts), np.nan)
+    for block in row_blocks(len(usable), counts.shape[1]):
+        log_mean[usable[block]] = np.log(counts[usable[block]], dtype=float).mean(axis=1)
+    return {"log_mean": log_mean}
+
+
+def _median_of_ratios(counts: Values, reference: Reference) -> Values:
+    ratios = np.log(np.where(counts > 0, counts, np.nan)) - reference["log_mean"]
+    return counts / np.exp(medians(ratios))
+
+
+NORMALISATIONS = {
+    "cpm": Normalisation(_cpm),
+    "tpm": Normalisation(_tpm, lambda _, lengths: {"length": lengths}),
+    "upper_quartile": Normalisation(_upper_quartile, _expressed, mean_total=_MILLION),
+    "tmm": Normalisation(_tmm, _typical_sample, _mean_sample, mean_total=_MILLION),
+    "median_of_ratios": Normalisation(_median_of_ratios, _geometric_means),
+    "quantile": QUANTILE,
+}
+
+
+def obstacles(counts: NDArray, lengths: Values) -> dict[str, str]:
+    """The normalisations that these counts cannot support, each with the reason."""
+    found = {}
+    if not (lengths > 0).any():
+        found["tpm"] = "it needs gene lengths, from a length column in the cohort's `genes` table"
+    expressed = _expressed(counts, lengths)
+    if min(_quartile(sample, expressed) for sample in counts.T) == 0:
+        found["upper_quartile"] = "the upper quartile of some sample's counts is zero"
+    if not (counts.min(axis=1) > 0).any():
+        found["median_of_ratios"] = "every gene has a zero or missing count in some sample"
+    return found

@@ -1,0 +1,70 @@
+"""What every normalisation of counts or of a matrix has in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import quantiles
+from ..parallel import Workers
+from ..scoring import row_blocks
+
+Reference = dict[str, Any]
+Values = NDArray[np.float64]
+
+
+def _nothing(values: NDArray, lengths: Values) -> Reference:
+    return {}
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """Learns a reference from a batch (rows × samples), then treats each sample on its own.
+
+    A study and a frozen classifier therefore run the same code.
+    """
+
+    apply: Callable[[Values, Reference], Values]
+    learn: Callable[[NDArray, Values], Reference] = _nothing
+    #: Replaces `learn` in a classifier, where `learn` would keep one patient's values.
+    learn_pooled: Callable[[NDArray, Values], Reference] | None = None
+    #: The geometric mean of the samples' totals is scaled to this, where the method says so.
+    mean_total: float | None = None
+
+
+QUANTILE = Normalisation(
+    apply=lambda sample, reference: quantiles.to_target(sample, reference["target"]),
+    learn=lambda values, _: {"target": quantiles.target(values)},
+)
+
+
+def normalise(
+    values: NDArray,
+    method: Normalisation,
+    reference: Reference,
+    *,
+    summarise: Callable[[Values], Values],
+    workers: Workers,
+) -> tuple[Values, Values]:
+    """`summarise` of the normalised rows × samples, and each sample's normalised total.
+
+    Samples go through in blocks, so that only the summary is ever held whole.
+    """
+    rows, samples = values.shape
+    result = np.empty((samples, len(summarise(np.zeros((rows, 1))))))
+    totals = np.empty(samples)
+
+    def treat(block: slice) -> None:
+        batch = np.array(values[:, block].T, dtype=float, order="C")
+        with np.errstate(divide="ignore", invalid="ignore"):
+            for sample in batch:
+                sample[:] = method.apply(sample, reference)
+            totals[block] = np.nansum(batch, axis=1)
+            result[block] = summarise(batch.T).T
+
+    list(workers.local().map(treat, list(row_blocks(samples, rows))))
+    return result.T, totals

@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import rankdata
+from support import r, shared
+
+from unanimity.parallel import Workers
+from unanimity.preprocess.batch import Batch
+from unanimity.preprocess.counts import NORMALISATIONS, _central, obstacles
+
+ORACLES = {
+    "cpm": ("edgeR", "cpm(x)"),
+    "upper_quartile": ("edgeR", "cpm(calcNormFactors(DGEList(x), method = 'upperquartile'))"),
+    "tmm": ("edgeR", "cpm(calcNormFactors(DGEList(x)))"),
+    "median_of_ratios": ("DESeq2", "t(t(x) / estimateSizeFactorsForMatrix(x))"),
+    "quantile": ("preprocessCore", "normalize.quantiles(x + 0)"),
+}
+
+
+def simulated_counts(seed, genes=400, samples=8, level=2.0):
+    random = np.random.default_rng(seed)
+    mean = random.lognormal(level, 2, (genes, 1)) * random.uniform(0.3, 3, samples)
+    counts = random.poisson(mean * random.gamma(2, 0.5, mean.shape))
+    return pd.DataFrame(counts, index=range(1, genes + 1)).add_prefix("s")
+
+
+def normalised(counts, algorithm, lengths=None):
+    lengths = counts.index + 100.0 if lengths is None else lengths
+    batch = Batch.of(counts, pd.DataFrame({"entrez": counts.index, "length": lengths}))
+    return batch.expression(NORMALISATIONS[algorithm], None, Workers())
+
+
+@pytest.mark.parametrize("algorithm", ORACLES)
+def test_small_tied_counts_equal_bioconductor(algorithm):
+    counts = simulated_counts(1, level=0.5)
+    package, call = ORACLES[algorithm]
+    expected = r(f"x <- as.matrix(counts); {call}", packages=[package], counts=counts)
+    np.testing.assert_allclose(normalised(counts, algorithm), expected, rtol=1e-9)
+
+
+def test_tmm_of_sparse_counts_equals_edger():
+    random = np.random.default_rng(0)
+    counts = simulated_counts(2, genes=3000, level=4) * (random.random((3000, 8)) < 0.15)
+    code = "suppressWarnings(cpm(calcNormFactors(DGEList(as.matrix(counts)))))"
+    expected = r(code, packages=["edgeR"], counts=counts)
+    np.testing.assert_allclose(normalised(counts, "tmm"), expected, rtol=1e-9)
+    lacking = obstacles(counts.to_numpy(), np.full(3000, np.nan))
+    assert set(lacking) == {"tpm", "upper_quartile", "median_of_ratios"}
+
+
+def test_size_factors_of_500_real_patients_equal_r():
+    folder = shared("data/cohorts/tcga_luad")
+    counts = pd.read_csv(folder / "counts.tsv.gz", sep="\t", index_col=0).reset_index(drop=True)
+    lengths = pd.read_csv(folder / "genes.tsv.gz", sep="\t")["exon_length"]
+    sizes = pd.read_csv(shared("reference/tcga_luad/size_factors.tsv"), sep="\t", index_col=0)
+    for algorithm, expected in sizes.items():
+        first = counts.iloc[0] / (lengths[0] if algorithm == "tpm" else 1)
+        found = first / normalised(counts, algorithm, lengths).iloc[0]
+        np.testing.assert_allclose(found[sizes.index], expected, rtol=1e-9, err_msg=algorithm)
+
+
+@given(st.lists(st.integers(0, 6), min_size=1, max_size=40), st.sampled_from([0.05, 0.3]))
+def test_trimming_follows_average_ranks(values, trim):
+    rank, cut = rankdata(values), int(len(values) * trim)
+    expected = (rank >= cut + 1) & (rank <= len(values) - cut)
+    assert _central(np.array(values, dtype=float), trim).tolist() == expected.tolist()
+
+
+@given(st.integers(0, 1000), st.sampled_from(list(NORMALISATIONS)))
+def test_the_order_of_rows_and_columns_does_not_matter(seed, algorithm):
+    counts = simulated_counts(seed, genes=80, samples=5, level=4)
+    shuffled = counts.sample(frac=1, random_state=seed).sample(frac=1, axis=1, random_state=seed)
+    found = normalised(shuffled, algorithm)[counts.columns]
+    np.testing.assert_allclose(found, normalised(counts, algorithm), rtol=1e-10)
+
+
+@pytest.mark.parametrize("algorithm", NORMALISATIONS)
+def test_a_missing_count_stays_missing_and_spoils_nothing_else(algorithm):
+    counts = simulated_counts(3, level=4).astype(float)
+    counts.iloc[5, 2] = np.nan
+    assert normalised(counts, algorithm).isna().equals(counts.isna().rename_axis("entrez"))
