@@ -1,0 +1,1 @@
+"""Runs the notebooks, and turns what they show into a report."""
