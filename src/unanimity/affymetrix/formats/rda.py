@@ -1,0 +1,142 @@
+"""R's data files, as Bioconductor and BrainArray keep definitions and sequences in them."""
+
+from __future__ import annotations
+
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from rdata.parser import DEFAULT_ALTREP_MAP, RObject, RObjectType
+from rdata.parser._xdr import ParserXDR
+
+from .content import FormatError
+from .layout import Layout, ProbeTable
+
+_MAGIC_BYTES = len(b"RDX2\nX\n")
+_INTEGER, _TWO_INTEGERS = struct.Struct(">i"), struct.Struct(">ii")
+_CHARACTER = RObjectType.CHAR.value
+
+
+class _Parser(ParserXDR):
+    """rdata's parser, with shortcuts for the two things that these files repeat endlessly."""
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(
+            memoryview(b""), expand_altrep=True, altrep_constructor_dict=DEFAULT_ALTREP_MAP
+        )
+        self.content = content
+        self.file.write(content)
+        self.file.seek(_MAGIC_BYTES)
+        self.matrix_attributes: dict[bytes, RObject] = {}
+        self.attribute_bytes = 0
+
+    def parse_int(self) -> int:
+        return _INTEGER.unpack(self.file.read(4))[0]
+
+    def _parse_vector_value(self, *state: Any) -> list[Any]:  # type: ignore[override]
+        """A character vector becomes plain bytes, without an object around each string."""
+        content, start = self.content, self.file.tell()
+        (count,) = _INTEGER.unpack_from(content, start)
+        if count <= 0 or content[start + 7] != _CHARACTER:
+            return super()._parse_vector_value(*state)
+        strings, position = [], start + 4
+        for _ in range(count):
+            _, size = _TWO_INTEGERS.unpack_from(content, position)
+            first = position + 8
+            position = first + size if size > 0 else first  # NA has size −1
+            strings.append(content[first:position])
+        self.file.seek(position)
+        return strings
+
+    def parse_R_object(self, references: Any = None, *state: Any, **options: Any) -> RObject:  # type: ignore[override]
+        """Matrices of one height have the same attributes, byte for byte: parse those once."""
+        start = self.file.tell()
+        if known := self.matrix_attributes.get(self.content[start : start + self.attribute_bytes]):
+            self.file.seek(start + self.attribute_bytes)
+            return known
+        symbols = len(references or ())
+        node = super().parse_R_object(references, *state, **options)
+        if node.tag and len(references or ()) == symbols and _symbol(node.tag) == "dim":
+            self.attribute_bytes = self.file.tell() - start
+            self.matrix_attributes[self.content[start : self.file.tell()]] = node
+        return node
+
+
+def read_r_definition(content: bytes) -> Layout:
+    """An environment of matrices, one for each probe set, whose pm and mm cells count from 1."""
+    with _reading("chip definition"):
+        objects = _objects(content)
+        (name,) = (name for name in objects if not name.endswith("dim"))
+        matrices = _members(objects[name])
+        for attributes in {id(m.attributes): m.attributes for m in matrices.values()}.values():
+            if _strings(dict(_entries(attributes))["dimnames"].value[1]) != [b"pm", b"mm"]:
+                raise ValueError("the columns are not pm and mm")
+        pairs = [np.ma.filled(m.value, 0).reshape(2, -1) for m in matrices.values()]
+        cells = np.nan_to_num(np.concatenate(pairs, axis=1), nan=0).astype(np.int64) - 1
+        owner = np.repeat(np.arange(len(pairs)), [pair.shape[1] for pair in pairs])
+        sides = None
+        if size := objects.get(name.removesuffix("cdf") + "dim"):
+            counts = _members(size)
+            sides = int(counts["NROW"].value[0]), int(counts["NCOL"].value[0])
+        return Layout(name, sides, list(matrices), owner, *cells)
+
+
+def read_r_probes(content: bytes) -> ProbeTable:
+    """A data frame with the columns sequence, x, y and Probe.Set.Name."""
+    with _reading("table of probe sequences"):
+        ((name, frame),) = _objects(content).items()
+        columns = _members(frame)
+        x, y = (np.ma.filled(columns[axis].value, -1).astype(np.int64) for axis in "xy")
+        probe_set, sequence = (
+            np.array(_strings(columns[label]), object) for label in ("Probe.Set.Name", "sequence")
+        )
+        if not len(x) == len(y) == len(probe_set) == len(sequence):
+            raise ValueError("the columns differ in length")
+        return ProbeTable(name, probe_set, x, y, sequence)
+
+
+@contextmanager
+def _reading(what: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="error"):
+            yield
+    except FormatError:
+        raise
+    # rdata has no error of its own: damage surfaces as anything from AssertionError to KeyError.
+    except Exception as error:
+        raise FormatError(f"it is R data, but not a sound {what}") from error
+
+
+def _objects(content: bytes) -> dict[str, RObject]:
+    return dict(_entries(_Parser(content).parse_all().object))
+
+
+def _entries(pairlist: RObject | None) -> Iterator[tuple[str, RObject]]:
+    while pairlist is not None and pairlist.info.type == RObjectType.LIST:
+        yield _symbol(pairlist.tag), pairlist.value[0]
+        pairlist = pairlist.value[1]
+
+
+def _symbol(node: Any) -> str:
+    return (node.referenced_object or node).value.value.decode("latin-1")
+
+
+def _members(node: RObject) -> dict[str, RObject]:
+    """The contents of an environment or a named list."""
+    if node.info.type == RObjectType.ENV:
+        buckets = [node.value.frame, *(node.value.hash_table.value or ())]
+        return dict(entry for bucket in buckets for entry in _entries(bucket))
+    names = _strings(dict(_entries(node.attributes))["names"])
+    return {name.decode("latin-1"): item for name, item in zip(names, node.value, strict=True)}
+
+
+def _strings(vector: RObject) -> list[bytes]:
+    """The text of a character vector or a factor."""
+    if levels := dict(_entries(vector.attributes)).get("levels"):
+        return np.array([b"", *_strings(levels)], object)[np.ma.filled(vector.value, 0)].tolist()
+    if vector.info.type != RObjectType.STR:
+        raise TypeError("not text")
+    return vector.value
