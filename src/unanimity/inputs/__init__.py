@@ -1,0 +1,1 @@
+"""Users' files, read as they are: expression, clinical tables, signatures and gene names."""

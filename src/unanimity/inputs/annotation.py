@@ -1,0 +1,198 @@
+"""Which gene each row of a matrix, or each probe set of a chip, measures."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, examples
+from .cells import NotANumberError, is_missing, to_numbers, word
+from .genes import UNLISTED, ambiguous, resolve_genes
+from .tables import Source, Table, read_table
+
+ENTREZ_COLUMN = re.compile(r"(ncbi)?entrez(gene)?(id)?s?|ncbigene(formerlyentrezgene)?(id)?|egid")
+SYMBOL_COLUMN = re.compile(
+    r"(hgnc|hugo|official|approved)?(gene)?symbols?|(external)?genenames?|genes?|hgnc|hugo"
+)
+ENSEMBL_COLUMN = re.compile(r"ensembl(gene)?(id)?(version)?|ensg(id)?|genestableid(version)?")
+LENGTH_COLUMN = re.compile(r"(exon|exonic|gene|effective|feature)?length(bp)?|bplength")
+_GENE_ID_COLUMN = re.compile("geneid")
+_BRAINARRAY = re.compile(r"([1-9][0-9]*|ENSG[0-9]{11})_at")
+
+
+def named(columns: Iterable[str], pattern: re.Pattern[str]) -> list[int]:
+    """The positions of the columns whose names fit."""
+    return [n for n, column in enumerate(columns) if pattern.fullmatch(word(column))]
+
+
+def read_gene_table(source: Source) -> Table:
+    """A table from row names to genes or lengths, such as a GEO platform table."""
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, pd.Series):
+        source = source.to_frame(source.name or "entrez")
+    return read_table(source, "gene table")
+
+
+def _key(name: str) -> str:
+    name = name.upper()
+    return name.partition(".")[0] if name.startswith("ENS") and "_PAR_" not in name else name
+
+
+def overlap(names: Iterable[str], table: Table) -> tuple[int, int]:
+    """The column of the table that holds most of these names, and how many it holds."""
+    wanted = set(map(_key, names)) - {""}
+    best = (0, 0)
+    for position in range(len(table.columns)):
+        cells = (cell for cell in table.at(position) if len(cell) < 100)
+        if (hits := len(wanted.intersection(map(_key, cells)))) > best[1]:
+            best = position, hits
+        if hits > 0.9 * len(wanted):
+            break
+    return best
+
+
+def annotate(labels: Table, genes: Table | None = None) -> pd.DataFrame:
+    """A row of `entrez`, `length` and `reason` (why there is no gene) for each row of `labels`.
+
+    `labels` holds the matrix's own columns of names. A gene table's Entrez column overrules them.
+    """
+    if genes is None:
+        rows = _from_names(labels).assign(length=_lengths(labels))
+    else:
+        rows = _from_table(labels, genes)
+    control = np.array([name.upper().startswith("AFFX") for name in labels.at(0)], dtype=bool)
+    rows.loc[control, ["entrez", "reason"]] = [pd.NA, ""]
+    return rows
+
+
+def probe_set_genes(probe_sets: Sequence[str], genes: Source | None, chip: str) -> pd.Series:
+    """Each probe set's Entrez ID, missing for controls and for sets without one gene."""
+    labels = Table(chip, pd.DataFrame({"probe_set": list(probe_sets)}, dtype=object))
+    entrez = annotate(labels, None if genes is None else read_gene_table(genes))["entrez"]
+    return entrez.set_axis(pd.Index(list(probe_sets), name="probe_set"))
+
+
+def _gene_columns(table: Table) -> list[int]:
+    """The columns that name genes, the least ambiguous kind first."""
+    kinds = (ENTREZ_COLUMN, _GENE_ID_COLUMN, ENSEMBL_COLUMN, SYMBOL_COLUMN)
+    return [position for kind in kinds for position in named(table.columns, kind)]
+
+
+def _resolved(columns: Sequence[np.ndarray]) -> pd.DataFrame:
+    """Each row's gene according to the first column that gives one."""
+    entrez = np.zeros(len(columns[0]), dtype=np.int64)
+    how = np.full(len(entrez), "", dtype=object)
+    for column in columns:
+        pending = np.flatnonzero(((entrez == 0) | (how == UNLISTED)) & ~is_missing(column))
+        found = resolve_genes(column[pending])
+        ids = found["entrez"].to_numpy(dtype=np.int64, na_value=0)
+        better = (ids > 0) | (entrez[pending] == 0)
+        entrez[pending[better]] = ids[better]
+        how[pending[better]] = found["how"].to_numpy(dtype=object)[better]
+    how[how == ""] = "no gene is given"
+    return pd.DataFrame({"entrez": entrez, "how": how})
+
+
+def _rows(entrez: np.ndarray, reasons: np.ndarray) -> pd.DataFrame:
+    ids = pd.arrays.IntegerArray(entrez.copy(), entrez == 0)
+    return pd.DataFrame({"entrez": ids, "reason": np.where(entrez == 0, reasons, "")})
+
+
+def _from_names(labels: Table) -> pd.DataFrame:
+    names = labels.at(0)
+    sets = [name for name in names if not name.upper().startswith("AFFX")]
+    # Affymetrix's own 1000_at is not gene 1000, but its chips also have names such as 1003_s_at.
+    brainarray = bool(sets) and all(map(_BRAINARRAY.fullmatch, sets))
+    if brainarray:
+        names = np.array([name.removesuffix("_at") for name in names], dtype=object)
+    positions = _gene_columns(labels)
+    if brainarray and positions:
+        names = labels.at(0)
+    columns = [labels.at(n) if n else names for n in positions]
+    numbered = all(name.isdecimal() for name in names if name)
+    if not positions or not (numbered or 0 in positions):
+        columns.append(names)
+    found = _resolved(columns)
+    entrez, how = found["entrez"].to_numpy(), found["how"].to_numpy()
+    unlisted = (how == UNLISTED).sum() / max(1, (entrez > 0).sum())
+    counter = numbered and not positions and len(names) >= 20 and is_counter(names)
+    if not entrez.any() or counter or (not positions and unlisted > (0.2 if brainarray else 0.4)):
+        raise InputError(
+            f"{labels.name}: names such as {examples(labels.at(0)[:3])} are not human gene "
+            "symbols, Entrez IDs or Ensembl gene IDs. For probe sets or other IDs, give `genes`: "
+            "a table with these IDs and an Entrez or symbol column, such as the chip's GEO "
+            "platform table (GPL96 for HG-U133A, GPL570 for HG-U133 Plus 2.0)."
+        )
+    return _rows(entrez, how)
+
+
+def is_counter(cells: Sequence[str] | np.ndarray) -> bool:
+    """Whether a column only numbers the rows."""
+    return cells[0] in ("0", "1") and all(
+        cell == str(number) for number, cell in enumerate(cells, int(cells[0]))
+    )
+
+
+def _from_table(labels: Table, genes: Table) -> pd.DataFrame:
+    overlaps = [overlap(labels.at(n), genes) for n in range(len(labels.columns))]
+    own = max(range(len(overlaps)), key=lambda n: overlaps[n][1])
+    names, (position, hits) = labels.at(own), overlaps[own]
+    if hits < 0.5 * min(len(set(names)), len(genes.cells)):
+        raise InputError(
+            f"{genes.name} does not describe {labels.name}: only {hits:,} names are in both. "
+            f"It has {examples(genes.at(position)[:3])}, but the data has {examples(names[:3])}."
+        )
+    lengths = _lengths(genes)
+    rows = table_genes(names, genes, position)
+    if rows is None and np.isnan(lengths).all():
+        raise InputError(
+            f"{genes.name} has no column of Entrez IDs, symbols or lengths. Name one `entrez`, "
+            f"`symbol` or `length`. Its columns are {examples(genes.columns, 12)}."
+        )
+    if rows is None:
+        rows = _from_names(labels)
+    if rows["entrez"].isna().all():
+        raise InputError(f"{genes.name} gives no human gene for any row of {labels.name}.")
+    if np.isnan(lengths).all():
+        return rows.assign(length=_lengths(labels))
+    by_name = pd.Series(lengths, index=[_key(name) for name in genes.at(position)])
+    median = by_name.groupby(level=0).median()
+    return rows.assign(length=median.reindex([_key(name) for name in names]).to_numpy())
+
+
+def table_genes(names: Iterable[str], genes: Table, position: int) -> pd.DataFrame | None:
+    """The genes of the `names` in one column of a gene table. None if the table has no genes."""
+    deciding = named(genes.columns, ENTREZ_COLUMN)[:1] or _gene_columns(genes)
+    if deciding in ([], [position]) and not named(genes.columns, ENTREZ_COLUMN):
+        return None
+    found = _resolved([genes.at(n) for n in deciding])
+    candidates, reasons = defaultdict(set), {}
+    for name, gene, how in zip(genes.at(position), found["entrez"], found["how"], strict=True):
+        if gene:
+            candidates[_key(name)].add(gene)
+        else:
+            reasons[_key(name)] = how
+    reasons |= {key: ambiguous(ids) for key, ids in candidates.items() if len(ids) > 1}
+    single = {key: min(ids) for key, ids in candidates.items() if len(ids) == 1}
+    keys = [_key(name) for name in names]
+    return _rows(
+        np.array([single.get(key, 0) for key in keys], dtype=np.int64),
+        np.array([reasons.get(key, "not in the `genes` table") for key in keys], dtype=object),
+    )
+
+
+def _lengths(table: Table) -> np.ndarray:
+    if not (positions := named(table.columns, LENGTH_COLUMN)):
+        return np.full(len(table.cells), np.nan)
+    try:
+        lengths = to_numbers(table.at(positions[0]), table.separator)
+    except NotANumberError as error:
+        raise InputError(
+            f"{table.name}, {table.at(0)[error.position]}: the length {error}."
+        ) from None
+    return np.where((lengths > 0) & np.isfinite(lengths), lengths, np.nan)

@@ -1,0 +1,227 @@
+"""Expression tables: counts or processed values, either way round, with their genes resolved."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, examples
+from ..parallel import Workers
+from .annotation import annotate, is_counter, overlap, read_gene_table
+from .cells import cell_text
+from .genes import gene_share
+from .grid import Grid, read_grid
+from .ids import shared_share
+from .tables import Source, Table, is_anndata
+
+# HTSeq's and STAR's tallies of the reads that fell in no gene.
+_TALLY = re.compile(
+    r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)"
+    r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|(?i:(grand )?total|sum)"
+)
+_GDC_COLUMNS = {"unstranded", "stranded_first", "stranded_second"}
+# Estimated counts are whole wherever no read is shared between genes. Scaled values hardly ever are.
+_LEAST_WHOLE_SHARE = 0.25
+_BLOCK_VALUES = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    """An expression table, with genes in rows."""
+
+    #: Rows as in the file, repeats kept, by samples in byte order. float64, or int32 for counts.
+    values: pd.DataFrame
+    #: For each row of `values`: `entrez` (Int64) and `length` (NaN if unknown).
+    rows: pd.DataFrame
+    #: The `name` of each row that has no gene, and the `reason`.
+    notes: pd.DataFrame
+
+    def _repr_html_(self) -> str:
+        rows, samples = self.values.shape
+        summary = {"samples": samples, "rows": rows, "genes": self.rows["entrez"].nunique()}
+        return str(pd.DataFrame([summary]).to_html(index=False))
+
+
+def read_expression(
+    source: Source,
+    *,
+    genes: Source | None = None,
+    counts: bool = False,
+    samples: Iterable[str] | None = None,
+    sheet: str | None = None,
+    workers: Workers | None = None,
+) -> Expression:
+    """Read counts or processed expression from a file, a DataFrame or an AnnData.
+
+    Files may be delimited text (gzipped or not), a GEO series matrix, GCT, xlsx or Parquet. Genes
+    may be in rows or in columns. Annotation columns and HTSeq's tallies are not read as data.
+
+    `genes` is a table from the row names to Entrez IDs or symbols, and optionally lengths. Probe
+    sets need one. With `counts`, logged or normalised values are refused. `samples` are IDs that
+    the table is expected to have, in any spelling: they help to tell which way round it is, and
+    select nothing.
+    """
+    table = None if genes is None else read_gene_table(genes)
+    grid = read_grid(source, whole=counts, sheet=sheet, workers=workers or Workers())
+    name = grid.labels.name
+    labels, columns, values = _without_row_numbers(grid.labels), grid.columns, grid.values
+    expected = [] if samples is None else [cell_text(sample) for sample in samples]
+    if not is_anndata(source) and _samples_in_rows(labels, columns, table, expected):
+        columns, values = list(labels.at(0)), values.T
+        labels = Table(name, pd.DataFrame({"": grid.columns}, dtype=object))
+    elif set(columns) >= _GDC_COLUMNS:
+        columns, values = _gdc_sample(grid, counts)
+    _check_samples(name, columns)
+    if grid.geo_platform and table is None and gene_share(labels.at(0)[:500]) and _numbered(labels):
+        raise InputError(
+            f"{name}: the rows are the probe numbers of {grid.geo_platform}. "
+            "Give that platform's table as `genes`."
+        )
+    kept = np.flatnonzero([not _TALLY.fullmatch(row) for row in labels.at(0)])
+    order = sorted(range(len(columns)), key=columns.__getitem__)
+    labels = labels.take(kept)
+    rows = annotate(labels, table)
+    index = pd.Index(_row_names(labels), name="name")
+    frame = pd.DataFrame(
+        select(values, kept, order),
+        index=index,
+        columns=pd.Index([columns[n] for n in order], name="sample"),
+        copy=False,
+    )
+    _check_finite(name, frame)
+    if counts:
+        _check_counts(name, frame)
+    notes = pd.DataFrame({"name": index, "reason": rows["reason"].to_numpy()})
+    notes = notes[notes["reason"] != ""].drop_duplicates().sort_values("name", ignore_index=True)
+    return Expression(frame, rows[["entrez", "length"]].set_axis(index), notes)
+
+
+def _numbered(labels: Table) -> bool:
+    return all(name.isdecimal() for name in labels.at(0))
+
+
+def _row_names(labels: Table) -> list[str]:
+    """The first label, or the next where that is blank, as with cBioPortal's unnamed genes."""
+    names = labels.at(0)
+    for position in range(1, len(labels.columns)):
+        names = np.where(names == "", labels.at(position), names)
+    return list(names)
+
+
+def _without_row_numbers(labels: Table) -> Table:
+    """R and pandas write their row numbers as an unnamed first column."""
+    if len(labels.columns) > 1 and _numbered(labels):
+        unnamed = labels.columns[0] == "" and gene_share(labels.at(1)[:500]) > 0.5
+        if unnamed or (len(labels.cells) > 1 and is_counter(labels.at(0))):
+            return replace(labels, cells=labels.cells.iloc[:, 1:])
+    return labels
+
+
+def _samples_in_rows(
+    labels: Table, columns: list[str], genes: Table | None, expected: list[str]
+) -> bool:
+    def evidence(names: Sequence[str]) -> float:
+        """Positive if these look like genes, negative if like the samples."""
+        some = list(names[:: max(1, len(names) // 300)])
+        known = gene_share(some)
+        if genes is not None and known < 0.9:
+            known = max(known, overlap(some, genes)[1] / len(some))
+        if all(name.isdecimal() for name in some):
+            known /= 2  # patients are numbered too
+        return known - shared_share(some, expected)
+
+    in_rows = evidence(list(labels.at(0)))
+    return in_rows < 0.9 and evidence(columns) > in_rows + 0.2
+
+
+def _gdc_sample(grid: Grid, counts: bool) -> tuple[list[str], np.ndarray]:
+    """The GDC's STAR files hold one sample, quantified several ways."""
+    wanted = "unstranded" if counts or "tpm_unstranded" not in grid.columns else "tpm_unstranded"
+    sample = re.split(r"[/\\]", grid.labels.name)[-1].partition(".")[0]
+    return [sample], grid.values[:, [grid.columns.index(wanted)]]
+
+
+def _check_samples(name: str, samples: list[str]) -> None:
+    if "" in samples:
+        raise InputError(f"{name}: sample {samples.index('') + 1} has values but no ID.")
+    if repeated := sorted(sample for sample, count in Counter(samples).items() if count > 1):
+        raise InputError(
+            f"{name} has more than one sample named {examples(repeated)}. "
+            "Remove or rename the repeats."
+        )
+
+
+def select(values: np.ndarray, rows: np.ndarray, columns: Sequence[int]) -> np.ndarray:
+    """`values[rows][:, columns]`, written over `values` so that a large matrix is never doubled.
+
+    `rows` must be increasing.
+    """
+    if len(rows) == len(values) and list(columns) == list(range(values.shape[1])):
+        return values
+    if not (values.flags.c_contiguous and values.flags.writeable):
+        return values.T[np.ix_(columns, rows)].T
+    selected = values.reshape(-1)[: len(rows) * len(columns)].reshape(len(rows), len(columns))
+    positions = np.asarray(columns, dtype=np.intp)
+    for part in _parts(len(rows), values.shape[1]):
+        selected[part] = values[rows[part]].take(positions, axis=1)
+    return selected
+
+
+def _parts(rows: int, columns: int) -> Iterator[slice]:
+    step = max(1, _BLOCK_VALUES // columns)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def _first(frame: pd.DataFrame, part: slice, found: np.ndarray) -> str:
+    row, column = np.argwhere(found)[0]
+    value = frame.iloc[part.start + row, column]
+    return f"{frame.index[part.start + row]} is {value:g} in {frame.columns[column]}"
+
+
+def _check_finite(name: str, frame: pd.DataFrame) -> None:
+    values = frame.to_numpy()
+    for part in _parts(*values.shape) if values.dtype.kind == "f" else ():
+        if (infinite := np.isinf(values[part])).any():
+            raise InputError(
+                f"{name}: {_first(frame, part, infinite)}. If this is the logarithm of 0, "
+                "take the logarithm of each value plus 1."
+            )
+
+
+def _check_counts(name: str, frame: pd.DataFrame) -> None:
+    values = frame.to_numpy()
+    advice = "Give logged or normalised values as `matrix`, not as `counts`."
+    totals = np.zeros(values.shape[1])
+    whole = positive = 0
+    example = ""
+    for part in _parts(*values.shape):
+        block = values[part]
+        if (negative := block < 0).any():
+            raise InputError(f"{name} holds no counts: {_first(frame, part, negative)}. {advice}")
+        if block.dtype.kind == "f":
+            block = np.nan_to_num(block)
+            fractional = block != np.rint(block)
+            positive += np.count_nonzero(block)
+            whole += np.count_nonzero(block) - np.count_nonzero(fractional)
+            example = example or (_first(frame, part, fractional) if fractional.any() else "")
+        totals += block.sum(axis=0)
+    if example and (whole < _LEAST_WHOLE_SHARE * positive or np.nanmax(values) < 30):
+        raise InputError(f"{name} holds no raw counts: {example}. {advice}")
+    if len(totals) > 5 and np.allclose(totals, 1e6, rtol=5e-4) and (example or np.ptp(totals)):
+        raise InputError(f"{name} is scaled to a million per sample, as CPM and TPM are. {advice}")
+
+
+def empty_samples(values: pd.DataFrame) -> list[str]:
+    """Samples with nothing but zeros and missing values."""
+    array = values.to_numpy()
+    seen = np.zeros(array.shape[1], dtype=bool)
+    for part in _parts(*array.shape):
+        seen |= (np.abs(array[part]) > 0).any(axis=0)
+        if seen.all():
+            break
+    return list(values.columns[~seen])

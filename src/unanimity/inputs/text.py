@@ -1,0 +1,147 @@
+"""Opening a delimited text file, and finding its separator."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from isal import igzip, isal_zlib
+
+from ..errors import InputError
+
+MAX_FILE_BYTES = 32 * 2**30
+MAX_LINE_CHARACTERS = 16 * 2**20
+_MAX_PREAMBLE_CHARACTERS = 256 * 2**20
+_HEAD_LINES = 60
+_ENCODING_BYTES = 2**18
+
+_FORMATS = {
+    b"\x1f\x8b": "gzip",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"PAR1": "parquet",
+}
+
+
+def file_format(path: Path) -> str:
+    """`gzip`, `workbook`, `parquet` or `text`, by content."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file. Name the table itself.")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 30} GiB for a file.")
+        with path.open("rb") as stream:
+            start = stream.read(4)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    return next((name for magic, name in _FORMATS.items() if start.startswith(magic)), "text")
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """The file's text, gzipped or not. Faults while it is read become an `InputError`."""
+    from charset_normalizer import from_bytes
+
+    opener = igzip.open if file_format(path) == "gzip" else open
+    try:
+        with opener(path, "rb") as stream:
+            start = stream.read(_ENCODING_BYTES)
+        if len(start) == _ENCODING_BYTES:
+            start = start[: start.rfind(b"\n") // 2 * 2]  # whole characters
+        match = from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+        if match is None or "\0" in str(match):
+            raise InputError(
+                f"{path} is not a table that can be read. "
+                "Save it as tab- or comma-separated UTF-8 text, xlsx or Parquet."
+            )
+        with io.TextIOWrapper(opener(path, "rb"), match.encoding, errors="replace") as text:
+            yield text
+    except (OSError, EOFError, isal_zlib.error) as error:
+        raise InputError(f"{path} is damaged or incomplete ({error}). Get it again.") from None
+
+
+def lines_of(stream: IO[str], name: object) -> Iterator[str]:
+    """The remaining lines, refusing one that would fill the memory."""
+    while line := stream.readline(MAX_LINE_CHARACTERS):
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise InputError(f"{name} has a line over the limit of {len(line) >> 20} MiB.")
+        yield line.removeprefix("\ufeff")
+
+
+@dataclass(frozen=True)
+class Head:
+    """The start of a text table. The stream that it came from continues after `lines`."""
+
+    #: GEO's description of the series or platform, or Excel's `sep=` line.
+    preamble: list[str]
+    lines: list[str]
+    separator: str
+
+    @property
+    def geo(self) -> bool:
+        return bool(self.preamble) and self.preamble[-1].rstrip().endswith("_table_begin")
+
+    def split(self, lines: Iterable[str], *, strict: bool = False) -> Iterator[list[str]]:
+        return _split(lines, self.separator, strict=strict)
+
+
+def read_head(stream: IO[str], name: object) -> Head:
+    lines = lines_of(stream, name)
+    first = next(lines, "")
+    preamble = []
+    if first.lstrip('"').startswith(("!Series_", "^")):
+        preamble = _geo_preamble(itertools.chain([first], lines), name)
+    elif first.lower().startswith("sep=") and len(first) == len("sep=;\n"):
+        preamble = [first]
+    kept = [] if preamble else [first]
+    body: list[str] = []
+    for line in itertools.islice(lines, 100 * _HEAD_LINES):
+        kept.append(line)
+        if line.strip() and not line.startswith("#"):
+            body.append(line)
+        if len(body) == _HEAD_LINES:
+            break
+    return Head(preamble, kept, _separator(body if preamble else [first, *body]))
+
+
+def _geo_preamble(lines: Iterator[str], name: object) -> list[str]:
+    preamble, size = [], 0
+    for line in lines:
+        if (marker := line.strip('\n\t ",;')).endswith("_table_begin"):
+            return [*preamble, marker]
+        preamble.append(line)
+        if (size := size + len(line)) > _MAX_PREAMBLE_CHARACTERS:
+            break
+    raise InputError(f"{name} starts as a GEO file but holds no table. Download it again.")
+
+
+def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _separator(lines: list[str]) -> str:
+    """Whichever splits most lines into the same number of fields, a tab before any other."""
+
+    def agreeing(separator: str) -> int:
+        if 2 * sum(separator in line for line in lines) <= len(lines):
+            return 0
+        widths = Counter(len(next(_split([line[:50_000]], separator), [])) for line in lines)
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    later = lines[len(lines) // 2 :]
+    if 2 * sum("\t" in line.strip("\n") for line in later) > len(later):
+        return "\t"
+    for candidates in (";,\t", "| "):
+        counts = {separator: agreeing(separator) for separator in candidates}
+        if any(counts.values()):
+            return max(counts, key=counts.__getitem__)
+    return next((mark for mark in "\t;," if any(mark in line for line in later)), "\t")
