@@ -15,7 +15,7 @@ from .arrays import BINARY_MAGIC, CALVIN_MAGIC, MAX_CEL_BYTES, TEXT_MAGIC, Array
 from .content import Cursor, FormatError, check_sides, decompress, first_bytes
 
 _HEADER_BYTES = 2**17
-_BINARY_CELL = np.dtype([("mean", "<f4"), ("sd", "<f4"), ("pixels", "<i2")])
+BINARY_CELL = np.dtype([("mean", "<f4"), ("sd", "<f4"), ("pixels", "<i2")])
 _CALVIN_FLOAT = 6
 
 
@@ -126,7 +126,7 @@ def _open_binary(content: bytes) -> _Opened:
         cursor.string()  # the algorithm
         cursor.string()  # its parameters
         cursor.skip(16)  # the margin, and the counts of outliers, masks and subgrids
-        return _widen(cursor.array(_BINARY_CELL, cells)["mean"])
+        return _widen(cursor.array(BINARY_CELL, cells)["mean"])
 
     return header, read
 
