@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -55,13 +56,13 @@ class Workers:
         return Workers(int(count) if count else None, scheduler, progress)
 
     def map(
-        self, task: Callable[[Item], Result], items: Sequence[Item], *, label: str | None = None
+        self, task: Callable[[Item], Result], items: Iterable[Item], *, label: str | None = None
     ) -> Iterator[Result]:
         """Results in the order of `items`. Only a few are held in memory at a time."""
         with (
             self._executor() as (executor, width),
             tqdm(
-                total=len(items),
+                total=operator.length_hint(items) or None,
                 desc=label,
                 disable=not (self.progress and label),
                 delay=1,

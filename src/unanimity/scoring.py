@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,24 +10,13 @@ from numpy.typing import NDArray
 
 from .ensemble import NEITHER, Votes, as_labels
 from .errors import InputError, UnsupportedError, examples
+from .numerics import medians, row_blocks
 from .parallel import Workers
 from .pipeline import Pipeline
 from .signature import Signature
 
 # A value must exceed the median by this share of it, so that rounding never votes.
 _MARGIN = 1e-9
-_BLOCK_VALUES = 2**19
-
-
-def medians(values: NDArray) -> NDArray[np.float64]:
-    """Medians along the last axis, which is kept. Missing values are ignored."""
-    ordered = np.sort(values, axis=-1)  # vectorised, and faster than np.nanmedian's partition
-    present = values.shape[-1] - np.isnan(ordered).sum(axis=-1, keepdims=True)
-    below, above = (
-        np.take_along_axis(ordered, position, axis=-1).astype(float)
-        for position in ((present - 1) // 2, present // 2)
-    )
-    return (below + above) / 2
 
 
 def side_of(values: NDArray, median: NDArray) -> NDArray[np.int8]:
@@ -45,12 +34,6 @@ def high_or_low(values: NDArray, groups: NDArray | None = None) -> NDArray[np.in
         members = np.flatnonzero(groups == group)
         sides[..., members] = high_or_low(values.take(members, axis=-1))
     return sides
-
-
-def row_blocks(rows: int, columns: int) -> Iterator[slice]:
-    """Runs of rows small enough that temporaries stay a few megabytes."""
-    step = max(1, _BLOCK_VALUES // max(1, columns))
-    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def gene_votes(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..scoring import medians, row_blocks
+from ..numerics import medians, row_blocks
 from .normalisation import QUANTILE, Normalisation, Reference, Values
 
 _MILLION = 1e6

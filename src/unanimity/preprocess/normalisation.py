@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .. import quantiles
 from ..parallel import Workers
-from ..scoring import row_blocks
+from ..numerics import row_blocks
 
 Reference = dict[str, Any]
 Values = NDArray[np.float64]

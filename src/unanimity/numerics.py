@@ -1,0 +1,27 @@
+"""Small array tools that several layers share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+_BLOCK_VALUES = 2**19
+
+
+def medians(values: NDArray) -> NDArray[np.float64]:
+    """Medians along the last axis, which is kept. Missing values are ignored."""
+    ordered = np.sort(values, axis=-1)  # vectorised, and faster than np.nanmedian's partition
+    present = values.shape[-1] - np.isnan(ordered).sum(axis=-1, keepdims=True)
+    below, above = (
+        np.take_along_axis(ordered, position, axis=-1).astype(float)
+        for position in ((present - 1) // 2, present // 2)
+    )
+    return (below + above) / 2
+
+
+def row_blocks(rows: int, columns: int) -> Iterator[slice]:
+    """Runs of rows small enough that temporaries stay a few megabytes."""
+    step = max(1, _BLOCK_VALUES // max(1, columns))
+    return (slice(start, start + step) for start in range(0, rows, step))
