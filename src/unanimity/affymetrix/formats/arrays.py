@@ -42,10 +42,9 @@ class ArrayFile:
     def stored_bytes(self, most: int | None = None) -> bytes:
         """The file as stored, compressed or not: all of it, or `most` bytes from its start."""
         try:
-            status = self.path.stat()
-            start, size = 0, status.st_size
+            start, size = 0, self.path.stat().st_size
             if self.member is not None:
-                members = _members(self.path)
+                members = tar_members(self.path)
                 if self.member not in members:
                     raise FormatError("it is no longer in the archive")
                 start, size = members[self.member]
@@ -124,7 +123,7 @@ def _search(place: Path) -> list[ArrayFile]:
 
 def _in_file(path: Path) -> list[ArrayFile]:
     if _is_tar(path):
-        members = (ArrayFile(_sample(PurePosixPath(m).name), path, m) for m in _members(path))
+        members = (ArrayFile(_sample(PurePosixPath(m).name), path, m) for m in tar_members(path))
         return _arrays_among(members)
     if _PACKED_SUFFIX.search(path.name):
         raise InputError(f"{path}: only a plain .tar is read in place. Unpack this archive first.")
@@ -174,14 +173,15 @@ def _without(arrays: list[ArrayFile], exclude: Iterable[str]) -> list[ArrayFile]
     return [array for array in arrays if array.sample not in dropped]
 
 
-def _members(path: Path) -> dict[str, tuple[int, int]]:
+def tar_members(path: Path) -> dict[str, tuple[int, int]]:
+    """The start and size of each file in a tar archive. A FormatError if it is not whole."""
     status = path.stat()
     return _index(path.resolve(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 @functools.lru_cache(maxsize=32)
 def _index(path: Path, _version: tuple[int, ...]) -> dict[str, tuple[int, int]]:
-    """The start and size of each file in a tar archive, which only a pass over it can tell."""
+    """Remembered, because only a pass over the whole archive can tell."""
     members = {}
     try:
         with path.open("rb") as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
@@ -189,11 +189,11 @@ def _index(path: Path, _version: tuple[int, ...]) -> dict[str, tuple[int, int]]:
                 if member.isfile():
                     members[member.name] = (member.offset_data, member.size)
                 elif _CEL_SUFFIX.search(member.name) and not member.isdir():
-                    raise FormatError(f"{member.name} in {path.name} is a link, not a file")
+                    raise FormatError(f"{member.name} in the archive is a link, not a file")
             # tarfile takes a missing or damaged header for the end, which is a block of zeros.
             stream.seek(archive.offset)
             if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                 raise tarfile.ReadError("its end is missing")
     except (tarfile.TarError, ValueError) as error:
-        raise FormatError(f"{path.name} is not a whole tar archive ({error})") from None
+        raise FormatError(f"the tar archive is damaged or cut short ({error})") from None
     return members
