@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..kernels import kernel
 from ..quantiles import Ranked, rank
 from .loess import Loess
+from .method import Reader
 from .polish import Polished
 from .sampling import r_sample
 
@@ -88,13 +89,13 @@ class Gcrma(Polished):
         """The optical background: the dimmest cell."""
         return float(min(intensity.take(self.pm).min(), intensity.take(self.mm).min()))
 
-    def plan(self, surveys: np.ndarray, arrays: Sequence[np.ndarray]) -> float:
+    def plan(self, surveys: np.ndarray, arrays: Sequence[Reader]) -> float:
         """The slope of log2 PM on affinity, in a random sample of the batch's probes."""
         population = len(arrays) * len(self.known)
         drawn = np.sort(r_sample(population, min(population, _SLOPE_SAMPLE)))
         array, pair = np.divmod(drawn, len(self.known))
         cells = np.split(self.pm[self.known[pair]], array.searchsorted(np.arange(1, len(arrays))))
-        pm = np.concatenate([arrays[i].take(chosen) for i, chosen in enumerate(cells)])
+        pm = np.concatenate([arrays[i]().take(chosen) for i, chosen in enumerate(cells)])
         x = self.affinity[pair] - self.affinity[pair].mean()
         return float((x * np.log2(pm - surveys[array] + 1)).sum() / (x * x).sum())
 

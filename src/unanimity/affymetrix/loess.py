@@ -69,7 +69,12 @@ class Loess:
         rise = np.diff(curve.values)
         start, end = curve.slopes[:-1] * widths, curve.slopes[1:] * widths
         cubics = np.zeros((len(widths) + 2, 4))
-        cubics[1:-1].T[:] = curve.values[:-1], start, 3 * rise - 2 * start - end, start + end - 2 * rise
+        cubics[1:-1].T[:] = (
+            curve.values[:-1],
+            start,
+            3 * rise - 2 * start - end,
+            start + end - 2 * rise,
+        )
         cubics[[0, -1], 0] = curve.fitted.min(), curve.fitted.max()
         result = np.empty_like(places.share)
         _evaluate(cubics, *places, result)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
 from ..kernels import kernel
+from .method import Reference
 from .selection import select
 
 if TYPE_CHECKING:
@@ -75,6 +77,13 @@ class Mas5:
         trim = int(0.02 * len(signal))
         factor = TARGET / float(np.sort(signal)[trim : len(signal) - trim].mean())
         return Signal(signal * factor, factor, background)
+
+    def thaw(self, reference: Reference) -> None:
+        """MAS5 learns nothing from a batch, so it is frozen as it stands."""
+
+    def apply(self, intensity: np.ndarray, thawed: Sequence[None]) -> list[np.ndarray]:
+        expression = self.signal(intensity).expression
+        return [expression.copy() for _ in thawed]
 
 
 def _bands(side: int) -> list[tuple[int, int, float]]:

@@ -10,7 +10,7 @@ import numpy as np
 from ..kernels import kernel
 from ..quantiles import rank
 from .liwong import li_wong
-from .method import Adjusted, BatchMethod, Reference, Summary
+from .method import Adjusted, BatchMethod, Reader, Reference, Summary
 from .spline import Spline, smooth_spline
 
 
@@ -32,10 +32,10 @@ class Mbei(BatchMethod):
     def survey(self, intensity: np.ndarray) -> float:
         return float(intensity.take(self.pm).mean())
 
-    def plan(self, surveys: np.ndarray, arrays: Sequence[np.ndarray]) -> Baseline:
+    def plan(self, surveys: np.ndarray, arrays: Sequence[Reader]) -> Baseline:
         """The array of median brightness."""
         middle = surveys.argsort(kind="stable")[(len(surveys) - 1) // 2]
-        return Baseline.of(arrays[middle].take(self.pm))
+        return Baseline.of(arrays[middle]().take(self.pm))
 
     def adjust(self, intensity: np.ndarray, plans: Sequence[Baseline]) -> list[Adjusted]:
         pm = intensity.take(self.pm)

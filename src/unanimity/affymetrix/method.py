@@ -8,7 +8,7 @@ A frozen reference replaces the batch: `freeze` makes one, and `apply` takes one
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from .formats import ChipDefinition
 
 Reference = Mapping[str, Any]
+#: Fetches one array's intensities.
+Reader = Callable[[], np.ndarray]
 
 
 class Adjusted(NamedTuple):
@@ -44,6 +46,8 @@ class BatchMethod(ABC):
     """
 
     stored: ClassVar[type[np.generic]]
+    #: Whether arrays cannot be adjusted before `survey` and `plan` have seen the batch.
+    plans: ClassVar[bool] = True
 
     def __init__(self, definition: ChipDefinition) -> None:
         self.offsets = definition.offsets
@@ -53,7 +57,7 @@ class BatchMethod(ABC):
         """The one number that `plan` needs from every array."""
         return 0.0
 
-    def plan(self, surveys: np.ndarray, arrays: Sequence[np.ndarray]) -> Any:
+    def plan(self, surveys: np.ndarray, arrays: Sequence[Reader]) -> Any:
         """What `adjust` must know about a batch, from its arrays in byte order of sample."""
         return None
 

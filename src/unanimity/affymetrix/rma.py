@@ -28,6 +28,8 @@ class Background(NamedTuple):
 
 
 class Rma(Polished):
+    plans = False
+
     def corrected(self, intensity: np.ndarray, plans: Sequence[Any]) -> list[Ranked]:
         # The correction keeps the order, so it is needed only once for each distinct value.
         pm = rank(intensity.take(self.pm))

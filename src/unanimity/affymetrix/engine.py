@@ -1,0 +1,249 @@
+"""All the arrays of one chip, and their expression under any pipeline, computed once and cached."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+
+from ..cache import Cache, watch
+from ..errors import InputError, Problems, UnanimityError, examples, suggestion
+from ..parallel import Workers
+from .algorithms import check_name, set_up
+from .batches import Batch, Runner, byte_order
+from .formats import ArrayFile, CelHeader, ChipDefinition, array_digests, read_header, scan_arrays
+from .method import Reference
+from .quality import cohort_quality
+from .scratch import Intensities
+
+#: An algorithm, an annotation, and `separate`, `merged`, or None, which means merged.
+Job = tuple[str, str, str | None]
+Inspect = Callable[[pd.DataFrame], object]
+
+_EXPRESSION, _LEARNT, _FINGERPRINTS = "array-expression", "array-references", "array-fingerprints"
+
+
+class _Entry(NamedTuple):
+    """One batch's result: the unit that is cached."""
+
+    algorithm: str
+    annotation: str
+    cohorts: tuple[str, ...]
+
+
+def scratch_bytes(arrays: int, definitions: Iterable[ChipDefinition]) -> int:
+    """The most temporary disk space that any pipelines on so many arrays can take.
+
+    That is 8 bytes for each cell of an array and 16 for each pair of the largest definition, since
+    algorithms and annotations take turns, plus a little for what is sent to other processes.
+    """
+    return max(
+        arrays * (8 * chip.rows * chip.columns + 16 * len(chip.pm)) + 1024 * len(chip.pm)
+        for chip in definitions
+    )
+
+
+class ArraySet:
+    """Cohorts of arrays of one chip, and the chip's definitions by the name of their annotation.
+
+    Nothing is read until a result is asked for, and then only if the cache lacks it.
+    """
+
+    def __init__(
+        self,
+        cohorts: Mapping[str, Sequence[ArrayFile]],
+        definitions: Mapping[str, ChipDefinition],
+        cache: Cache | None = None,
+        workers: Workers | None = None,
+    ) -> None:
+        if not (definitions and cohorts and all(cohorts.values())):
+            raise InputError("Preprocessing needs a chip definition, and arrays in every cohort.")
+        ordered = {name: tuple(sorted(files, key=byte_order)) for name, files in cohorts.items()}
+        self.cohorts = dict(sorted(ordered.items(), key=lambda item: byte_order(item[1][0])))
+        self.arrays = sorted((a for files in ordered.values() for a in files), key=byte_order)
+        self.definitions = dict(definitions)
+        self.cache, self.workers = cache or Cache(), workers or Workers()
+        counts = Counter(array.sample for array in self.arrays)
+        if repeated := [sample for sample, count in counts.items() if count > 1]:
+            raise InputError(
+                f"These samples are given more than once: {examples(repeated)}. "
+                "Exclude each from all but one cohort, or rename its files."
+            )
+
+    @cached_property
+    def key(self) -> str:
+        """Names the content: the cohorts, their arrays, the definitions and the code's version."""
+        chips = {name: chip.digest for name, chip in self.definitions.items()}
+        return self.cache.key([self._contents[0], chips])
+
+    def prepare(self, jobs: Iterable[Job], inspect: Inspect | None = None) -> None:
+        """Compute whatever the cache lacks for these jobs and for `quality`, reading each file once.
+
+        All damaged files are named together. `inspect` then gets every array's fingerprint (cells ×
+        samples), cached or not, and may raise to stop the work before it starts.
+        """
+        entries = [entry for job in [*jobs, *self._quality_jobs] for entry in self._entries(*job)]
+        self._complete(entries, inspect)
+
+    def expression(self, algorithm: str, annotation: str, handling: str | None) -> pd.DataFrame:
+        """Probe sets × all samples, both in byte order, on the algorithm's own scale."""
+        entries = self._entries(algorithm, annotation, handling)
+        self._complete(entries)
+        samples = pd.Index([array.sample for array in self.arrays], name="sample")
+        probe_sets = pd.Index(self.definitions[annotation].probe_sets, name="probe_set")
+        values = np.empty((len(probe_sets), len(samples)))
+        for entry in entries:
+            part = self._load(_EXPRESSION, entry)
+            columns = samples.get_indexer([a.sample for c in self._batch(entry) for a in c])
+            if (np.diff(columns) == 1).all():
+                values[:, columns[0] : columns[-1] + 1] = part
+            else:
+                values[:, columns] = part
+        return pd.DataFrame(values, probe_sets, samples, copy=False)
+
+    def learnt(self, algorithm: str, annotation: str, cohort: str | None) -> Reference:
+        """What an algorithm learnt from one cohort, or from all of them merged."""
+        (entry, *_) = self._entries(algorithm, annotation, "merged")
+        if cohort is not None:
+            _check_among("cohort", cohort, self.cohorts)
+            entry = entry._replace(cohorts=(cohort,))
+        return self._load(_LEARNT, entry)
+
+    def quality(self) -> pd.DataFrame:
+        """A row for each sample, whichever pipelines were asked for. No array is dropped.
+
+        The columns are `cohort`, MAS5's `scale_factor` and `background`, `rle_median` and `rle_iqr`
+        under RMA of the cohort alone, `outlier`, and the `reason` for it.
+        """
+        return self.cache.fetch("array-quality", self.key, self._measure_quality)
+
+    def _measure_quality(self) -> pd.DataFrame:
+        self.prepare([])
+        tables = []
+        for rma, mas5 in zip(*(self._entries(*job) for job in self._quality_jobs), strict=True):
+            (cohort,) = rma.cohorts
+            table = cohort_quality(self._load(_EXPRESSION, rma), **self._load(_LEARNT, mas5))
+            table.insert(0, "cohort", cohort)
+            tables.append(table.set_axis([array.sample for array in self.cohorts[cohort]]))
+        return pd.concat(tables).loc[[array.sample for array in self.arrays]].rename_axis("sample")
+
+    @property
+    def _quality_jobs(self) -> list[Job]:
+        annotation = "default" if "default" in self.definitions else min(self.definitions)
+        return [("rma", annotation, "separate"), ("mas5", annotation, "separate")]
+
+    @cached_property
+    def _contents(self) -> tuple[dict[str, list[tuple[str, str]]], Callable[[], None]]:
+        """Each cohort's samples and checksums, and a check that the files still have them."""
+        verify = watch(sorted({array.path for array in self.arrays}))
+        contents = {
+            name: list(
+                zip((a.sample for a in files), array_digests(files, self.cache), strict=True)
+            )
+            for name, files in self.cohorts.items()
+        }
+        return contents, verify
+
+    def _entries(self, algorithm: str, annotation: str, handling: str | None) -> list[_Entry]:
+        check_name(algorithm)
+        _check_among("annotation", annotation, self.definitions)
+        _check_among("handling", handling or "merged", ("separate", "merged"))
+        if handling == "separate" or algorithm == "mas5":
+            return [_Entry(algorithm, annotation, (cohort,)) for cohort in self.cohorts]
+        return [_Entry(algorithm, annotation, tuple(self.cohorts))]
+
+    def _batch(self, entry: _Entry) -> Batch:
+        return tuple(self.cohorts[cohort] for cohort in entry.cohorts)
+
+    def _key(self, entry: _Entry) -> str:
+        """Leaves out other cohorts, so that adding one to a study keeps the separate results."""
+        arrays = [self._contents[0][cohort] for cohort in entry.cohorts]
+        return self.cache.key([entry.algorithm, self.definitions[entry.annotation].digest, arrays])
+
+    def _load(self, kind: str, entry: _Entry) -> Any:
+        key = self._key(entry)
+        if (value := self.cache.load(kind, key)) is None:
+            self._complete([entry], sound=lambda _: self.cache.load(kind, key) is not None)
+            if (value := self.cache.load(kind, key)) is None:
+                raise UnanimityError(f"{self.cache.folder} loses what is saved in it. Run again.")
+        return value
+
+    def _cached(self, entry: _Entry) -> bool:
+        return self.cache.has(_EXPRESSION, self._key(entry))
+
+    def _complete(
+        self,
+        entries: Sequence[_Entry],
+        inspect: Inspect | None = None,
+        sound: Callable[[_Entry], bool] | None = None,
+    ) -> None:
+        """Compute the entries that are not `sound`, which by default means present in the cache."""
+
+        def done() -> bool:
+            missing[:] = [entry for entry in missing if not (sound or self._cached)(entry)]
+            if missing or inspect is None:
+                return not missing
+            if (fingerprints := self.cache.load(_FINGERPRINTS, self.key)) is not None:
+                inspect(fingerprints)
+            return fingerprints is not None
+
+        missing = list(dict.fromkeys(entries))
+        if not done():
+            with FileLock(self.cache.subfolder("locks") / f"arrays-{self.key}"):
+                if not done():
+                    self._compute(missing, inspect)
+
+    def _compute(self, entries: Sequence[_Entry], inspect: Inspect | None) -> None:
+        groups: dict[tuple[str, str], list[_Entry]] = {}
+        for entry in entries:
+            groups.setdefault(entry[:2], []).append(entry)
+        methods, problems = {}, Problems()
+        for algorithm, annotation in groups:
+            with problems.collecting():
+                methods[algorithm, annotation] = set_up(algorithm, self.definitions[annotation])
+        problems.raise_any()
+
+        needed = scratch_bytes(len(self.arrays), self.definitions.values())
+        with self.cache.scratch(needed) as scratch:
+            folder = scratch.absolute()  # other processes have other working directories
+            runner = Runner(self._read(folder, inspect), folder, self.workers)
+            for names, group in groups.items():
+                batches = [self._batch(entry) for entry in group]
+                results = runner.run(methods.pop(names), batches, "/".join(names))
+                for entry, result in zip(group, results, strict=True):
+                    self.cache.save(_LEARNT, self._key(entry), result.learnt)
+                    self.cache.save(_EXPRESSION, self._key(entry), result.expression)
+
+    def _read(self, folder: Path, inspect: Inspect | None) -> Intensities:
+        """From here on the files are not touched, so one check shows that the keys describe them."""
+        chip = next(iter(self.definitions.values()))
+        intensities = Intensities(folder / "arrays", chip.rows * chip.columns)
+        arrays = [replace(array, path=array.path.absolute()) for array in self.arrays]
+        fingerprints = scan_arrays(arrays, self.workers, keep=intensities.keep)
+        check_fit(read_header(self.arrays[0]), self.definitions.values())
+        self._contents[1]()
+        self.cache.save(_FINGERPRINTS, self.key, fingerprints)
+        if inspect:
+            inspect(fingerprints)
+        return intensities
+
+
+def check_fit(header: CelHeader, definitions: Iterable[ChipDefinition]) -> None:
+    """Refuse an array whose cells the definitions do not describe."""
+    for chip in definitions:
+        if (chip.rows, chip.columns) != (header.rows, header.columns):
+            raise InputError(
+                f"{chip.name} defines a chip of {chip.rows} × {chip.columns} cells, not {header}."
+            )
+
+
+def _check_among(what: str, name: str, choices: Collection[str]) -> None:
+    if name not in choices:
+        raise InputError(f"Unknown {what} '{name}'. {suggestion(name, choices)}")
