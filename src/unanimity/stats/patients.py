@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..ensemble import Votes, agreed, as_codes
-from ..errors import InputError, examples
+from ..errors import InputError, UnsupportedError, examples
 from ..outcome import Outcome
 from .two_groups import RiskSets
 
@@ -63,6 +63,9 @@ class Patients:
     def unstratified(self) -> RiskSets:
         return RiskSets.of(self.years, self.event, np.zeros_like(self.stratum))
 
+    def risk_sets(self, stratified: bool) -> RiskSets:
+        return self.model if stratified else self.unstratified
+
 
 def classifiers(calls: pd.DataFrame | pd.Series | Votes) -> pd.DataFrame:
     """Patients × classifiers. Votes give their pipelines, then the ensemble."""
@@ -82,3 +85,14 @@ def one_classifier(calls: pd.Series | Votes, outcome: Outcome) -> tuple[Patients
     series = classifiers(calls).iloc[:, -1]
     patients = Patients.of(series.index, outcome)
     return patients, patients.codes(series)
+
+
+def in_name_order(votes: Votes) -> Votes:
+    """The same votes with pipelines sorted, so that sums and ties never depend on their order."""
+    names = sorted(votes.risk.columns)
+    return votes if names == list(votes.risk.columns) else votes.using(names)
+
+
+def require_ensemble(votes: Votes, what: str) -> None:
+    if len(votes.pipelines) < 2:
+        raise UnsupportedError(f"{what} needs at least two pipelines, and there is only one.")

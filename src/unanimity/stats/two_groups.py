@@ -64,20 +64,23 @@ class RiskSets:
         `calls` is patients × classifiers: +k for k copies of a high-risk patient, −k for k copies
         of a low-risk one, and 0 for a patient who is left out.
         """
-        count = calls.shape[1]
-        if count % LANES:
-            padded = np.zeros((len(calls), count + -count % LANES), dtype=np.int8)
-            padded[:, :count] = calls
-            calls = padded
-        calls = np.require(calls, np.int8, ["C", "W"])
-        log_hr, error = np.full((2, calls.shape[1]), np.nan)
+        patients, count = calls.shape
+        blocks = np.zeros((-(-count // LANES), patients, LANES), dtype=np.int8)
+        for block, first in zip(blocks, range(0, count, LANES), strict=True):
+            block[:, : count - first] = calls[:, first : first + LANES]
+        log_hr, error = self.fit_blocks(blocks)
+        return log_hr[:count], error[:count]
+
+    def fit_blocks(self, blocks: NDArray[np.int8]) -> tuple[NDArray, NDArray]:
+        """As `fit`, for calls laid out as blocks × patients × `LANES`."""
+        log_hr, error = np.full((2, len(blocks) * LANES), np.nan)
         # Copies of patients add terms. The kernel stops at a block for which it lacks room.
         room, done = 1 + int((self.steps[:, 2] - self.steps[:, 1]).sum()), 0
-        while done < count:
+        while done < len(blocks):
             terms = np.empty(room * 2 * LANES)
-            done = _fit_blocks(calls, self.order, self.steps, done, terms, log_hr, error)
+            done = _fit_blocks(blocks, self.order, self.steps, done, terms, log_hr, error)
             room *= 3
-        return log_hr[:count], error[:count]
+        return log_hr, error
 
 
 @kernel
@@ -95,7 +98,7 @@ def _fit_blocks(
     totals = np.empty(3 * LANES)  # Mantel and Haenszel's numerator and denominator, Σda
     ratio = np.empty(LANES)
     sums = np.empty(4 * LANES)  # Σp, Σw, Σwp, Σw², with w = p(1 − p)
-    for block in range(first, calls.shape[1], LANES):
+    for block in range(first, len(calls)):
         for lane in range(3 * LANES):
             totals[lane] = 0.0
         used = 0
@@ -107,7 +110,7 @@ def _fit_blocks(
                 if position == steps[step, 1]:
                     for lane in range(2 * LANES):
                         counts[_ROW2 + lane] = counts[lane]
-                row = calls[order[position], block : block + LANES]
+                row = calls[block, order[position]]
                 for lane in range(LANES):
                     call = row[lane]
                     counts[lane] += max(call, 0)
@@ -170,11 +173,11 @@ def _fit_blocks(
                 else:  # |slope| ≤ 1 everywhere, so this cannot overshoot
                     move = math.copysign(math.log(1.0 + abs(newton)), newton)
                 if abs(move) < _LAST_STEP:
-                    log_hr[block + lane] = math.log(ratio[lane]) + move
+                    log_hr[block * LANES + lane] = math.log(ratio[lane]) + move
                     information *= 1 + move * (slope + move * bend / 2)
-                    error[block + lane] = 1 / math.sqrt(information)
+                    error[block * LANES + lane] = 1 / math.sqrt(information)
                     ratio[lane] = 0.0
                     unfinished -= 1
                 else:
                     ratio[lane] *= math.exp(move)
-    return calls.shape[1]
+    return len(calls)
