@@ -55,8 +55,8 @@ def write_cdf(path: Path, probes: Probes, sets: ProbeSets) -> None:
             for below, base in enumerate(("ACGT"[bases[pair]], target)):
                 cell = cells[pair] + below * side
                 lines.append(
-                    f"Cell{2 * atom + below + 1}={cell % side}\t{cell // side}\tN\tcontrol\t{name}\t"
-                    f"{atom}\t13\t{target}\t{base}\t{target}\t{atom}\t{cell}\t-1\t-1\t99\t"
+                    f"Cell{2 * atom + below + 1}={cell % side}\t{cell // side}\tN\tcontrol\t"
+                    f"{name}\t{atom}\t13\t{target}\t{base}\t{target}\t{atom}\t{cell}\t-1\t-1\t99\t"
                 )
     _write_lines(path, lines)
 

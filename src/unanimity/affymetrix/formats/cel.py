@@ -89,10 +89,14 @@ def _header(chip: str | None, rows: int, columns: int) -> CelHeader:
     return CelHeader(chip or None, rows, columns)
 
 
-def _scanned_chip(text: str) -> str | None:
+def _text_header(content: bytes, **sides: int) -> CelHeader:
     """The scanner's DatHeader names the chip in a token such as `HG-U133A.1sq`."""
+    text = content[:_HEADER_BYTES].decode("latin-1")
+    sides |= {key: int(n) for key, n in re.findall(r"(?m)^(Rows|Cols)=(\d{1,9})[ \r]*$", text)}
+    if len(sides) < 2:
+        raise FormatError("its header lacks Rows or Cols")
     token = re.search(r"[\s\x14=]([^\s\x14=]{1,100})\.1sq", text, re.IGNORECASE)
-    return token[1] if token else None
+    return _header(token[1] if token else None, sides["Rows"], sides["Cols"])
 
 
 def _open_text(content: bytes) -> _Opened:
@@ -101,11 +105,7 @@ def _open_text(content: bytes) -> _Opened:
     )
     if not section:
         raise FormatError("its header is damaged or cut short before [INTENSITY]")
-    text = content[: section.start()].decode("latin-1")
-    sides = dict(re.findall(r"(?m)^(Rows|Cols)=(\d{1,9})\s*$", text))
-    if len(sides) < 2:
-        raise FormatError("its header lacks Rows or Cols")
-    header = _header(_scanned_chip(text), int(sides["Rows"]), int(sides["Cols"]))
+    header = _text_header(content[: section.start()])
     _check_count(int(section[1]), header)
 
     def read() -> np.ndarray:
@@ -119,7 +119,8 @@ def _open_text(content: bytes) -> _Opened:
 def _open_binary(content: bytes) -> _Opened:
     cursor = Cursor(content, "<")
     rows, columns, cells = cursor.fields("8x3i")
-    header = _header(_scanned_chip(cursor.string().decode("latin-1")), rows, columns)
+    # Descriptions of the format disagree on which side comes first, so the text has the last word.
+    header = _text_header(cursor.string(), Rows=rows, Cols=columns)
     _check_count(cells, header)
 
     def read() -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +17,12 @@ _LINE = re.compile(
     % (_NUMBER, _NUMBER)
 )
 # Up to 15 digits and their power of ten are exact doubles, so one division rounds correctly.
-_EXACT_DIGITS = 15
-_POWERS = np.array([float(10**power) for power in range(_EXACT_DIGITS + 1)])
+_WHOLE_DIGITS, _PLACES = 6, 9
+_POWERS = np.array([float(10**power) for power in range(_PLACES + 1)])
 _TAB, _NEWLINE, _RETURN, _SPACE, _POINT, _ZERO, _NINE = b"\t\n\r .09"
 # Unsigned positions spare numba its test for negative indices.
 _ONE = np.uint64(1)
+_signed: Any = np.int64
 
 
 def read_cells(content: bytes, position: int, rows: int, columns: int) -> np.ndarray:
@@ -55,7 +57,7 @@ def _read_any_line(content: bytes, position: int, columns: int, means: np.ndarra
     elif content.find(b"\n", position) < 0:
         fault = "is cut short"
     elif text := content[position : position + 60].partition(b"\n")[0].strip():
-        fault = f"is damaged: {ascii(text.decode('latin-1'))}"
+        fault = f"is damaged: {text.decode('latin-1')!a}"
     else:
         fault = f"is blank, with {np.isnan(means).sum():,} of the cells still due"
     raise FormatError(f"line {_line_number(content, position):,} {fault}")
@@ -71,55 +73,52 @@ def _read_usual_lines(
 ) -> tuple[int, int]:
     """Fill `means` until a line is not as scanners write it. Returns its start and the count read.
 
-    `text` ends with a newline, at which every inner loop stops.
+    `text` ends with a newline, at which every inner loop stops. numba inlines the inner function,
+    whereas a second kernel would cost a reference count for each field.
     """
+
+    def digits(first: np.uint64, value: int) -> tuple[int, np.uint64, int]:
+        at = first
+        while _ZERO <= text[at] <= _NINE:
+            value = 10 * value + (text[at] - _ZERO)
+            at += _ONE
+        return value, at, _signed(at - first)
+
+    def integer(at: np.uint64) -> tuple[int, np.uint64, bool]:
+        while text[at] == _SPACE:
+            at += _ONE
+        value, at, count = digits(at, 0)
+        return value, at, 0 < count <= _WHOLE_DIGITS
+
+    def decimal(at: np.uint64) -> tuple[float, np.uint64, bool]:
+        value, at, sound = integer(at)
+        places = 0
+        if text[at] == _POINT:
+            value, at, places = digits(at + _ONE, value)
+        return value / _POWERS[min(places, _PLACES)], at, sound and places <= _PLACES
+
     while done < means.size and start < text.size:
-        at = np.uint64(start)
-        x, at, sound_x = _integer(text, at)
-        if not sound_x or text[at] != _TAB:
+        x, at, sound = integer(np.uint64(start))
+        if not sound or text[at] != _TAB or x >= columns:
             break
-        y, at, sound_y = _integer(text, at + _ONE)
-        if not sound_y or text[at] != _TAB:
+        y, at, sound = integer(at + _ONE)
+        if not sound or text[at] != _TAB:
             break
-        mean, at, sound_mean = _decimal(text, at + _ONE)
-        if not sound_mean or text[at] != _TAB:
+        mean, at, sound = decimal(at + _ONE)
+        if not sound or text[at] != _TAB:
             break
-        _, at, sound_sd = _decimal(text, at + _ONE)
-        if not sound_sd or text[at] != _TAB:
+        _, at, sound = decimal(at + _ONE)
+        if not sound or text[at] != _TAB:
             break
-        _, at, sound_pixels = _integer(text, at + _ONE)
+        _, at, sound = integer(at + _ONE)
         if text[at] == _RETURN:
             at += _ONE
-        if not sound_pixels or text[at] != _NEWLINE or x >= columns:
-            break
         cell = np.uint64(x + y * columns)
+        if not sound or text[at] != _NEWLINE:
+            break
         if cell >= np.uint64(means.size) or not np.isnan(means[cell]):
             break
         means[cell] = mean
-        start = np.int64(at + _ONE)  # type: ignore[assignment]
+        start = _signed(at + _ONE)
         done += 1
     return start, done
-
-
-@kernel
-def _integer(text: np.ndarray, at: np.uint64) -> tuple[int, np.uint64, bool]:
-    while text[at] == _SPACE:
-        at += _ONE
-    first, value = at, 0
-    while _ZERO <= text[at] <= _NINE:
-        value = 10 * value + (text[at] - _ZERO)
-        at += _ONE
-    return value, at, 0 < int(at - first) <= 9
-
-
-@kernel
-def _decimal(text: np.ndarray, at: np.uint64) -> tuple[float, np.uint64, bool]:
-    value, at, sound = _integer(text, at)
-    places = 0
-    if text[at] == _POINT:
-        at += _ONE
-        while _ZERO <= text[at] <= _NINE and places < _EXACT_DIGITS - 9:
-            value = 10 * value + (text[at] - _ZERO)
-            places += 1
-            at += _ONE
-    return value / _POWERS[places], at, sound

@@ -14,7 +14,8 @@ from isal import igzip, isal_zlib
 #: The longest side of a chip, in cells. HG-U133 Plus 2.0, the largest 3′ chip, has 1,164.
 MAX_SIDE = 3000
 
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_GZIP = b"\x1f\x8b"
+_OPENERS: dict[bytes, Any] = {_GZIP: igzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
 class FormatError(Exception):
@@ -37,7 +38,12 @@ def first_bytes(stored: bytes, count: int) -> bytes:
 
 def decompress(stored: bytes, limit: int) -> bytes:
     """The whole content, which may be at most `limit` bytes."""
-    content = first_bytes(stored, limit + 1)
+    # gzip ends with its content's size. A buffer of just that size is reused from file to file,
+    # whereas the system must supply fresh pages for one as large as the limit.
+    likely = int.from_bytes(stored[-4:], "little") if stored.startswith(_GZIP) else limit
+    content = first_bytes(stored, min(likely, limit) + 1)
+    if likely < len(content) <= limit:  # several gzip members, as bgzip writes
+        content = first_bytes(stored, limit + 1)
     check_size(len(content), limit)
     return content
 

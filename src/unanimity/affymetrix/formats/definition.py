@@ -98,8 +98,8 @@ def _parse(cdf: Path, probes: Path | None, header: CelHeader) -> dict[str, Any]:
             )
         if share < 0.5:
             raise InputError(
-                f"{probes} has the sequences of only {share:.0%} of the probes in {cdf}. It belongs "
-                f"to another chip or annotation: give the sequences published with {name}."
+                f"{probes} has the sequences of only {share:.0%} of the probes in {cdf}. It "
+                f"belongs to another chip or annotation: give the sequences published with {name}."
             )
         digest.update(sequences.tobytes())
     return {

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from rdata.parser import DEFAULT_ALTREP_MAP, RObject, RObjectType
+from rdata.parser import DEFAULT_ALTREP_MAP, RObject, RObjectInfo, RObjectType
 from rdata.parser._xdr import ParserXDR
 
 from .content import FormatError
@@ -17,7 +16,12 @@ from .layout import Layout, ProbeTable
 
 _MAGIC_BYTES = len(b"RDX2\nX\n")
 _INTEGER, _TWO_INTEGERS = struct.Struct(">i"), struct.Struct(">ii")
+_INTEGER_NA = -(2**31)
 _CHARACTER = RObjectType.CHAR.value
+# R Internals, "Serialization Formats": a type is in the low byte of an item's flags, with bit 9
+# set if it has attributes and bit 10 if it has a tag.
+_NEW_BINDING = _TWO_INTEGERS.pack(RObjectType.LIST.value | 1 << 10, RObjectType.SYM.value)
+_MATRIX_TYPES = {RObjectType.INT.value | 1 << 9: ">i4", RObjectType.REAL.value | 1 << 9: ">f8"}
 
 
 class _Parser(ParserXDR):
@@ -36,12 +40,20 @@ class _Parser(ParserXDR):
     def parse_int(self) -> int:
         return _INTEGER.unpack(self.file.read(4))[0]
 
-    def _parse_vector_value(self, *state: Any) -> list[Any]:  # type: ignore[override]
+    def _parse_vector_value(self, *state: Any) -> list[Any]:
         """A character vector becomes plain bytes, without an object around each string."""
         content, start = self.content, self.file.tell()
         (count,) = _INTEGER.unpack_from(content, start)
         if count <= 0 or content[start + 7] != _CHARACTER:
             return super()._parse_vector_value(*state)
+        # Probe sequences are all of one length, so they lie at a fixed stride.
+        size = _INTEGER.unpack_from(content, start + 8)[0]
+        if count > 100 and size > 0 and (end := start + 4 + count * (8 + size)) <= len(content):
+            layout = np.dtype([("flags", ">i4"), ("size", ">i4"), ("text", f"S{size}")])
+            records = np.frombuffer(content, layout, count, start + 4)
+            if (records["size"] == size).all():
+                self.file.seek(end)
+                return records["text"].tolist()
         strings, position = [], start + 4
         for _ in range(count):
             _, size = _TWO_INTEGERS.unpack_from(content, position)
@@ -51,18 +63,42 @@ class _Parser(ParserXDR):
         self.file.seek(position)
         return strings
 
-    def parse_R_object(self, references: Any = None, *state: Any, **options: Any) -> RObject:  # type: ignore[override]
-        """Matrices of one height have the same attributes, byte for byte: parse those once."""
+    def parse_R_object(self, references: Any = None, *state: Any, **options: Any) -> RObject:
         start = self.file.tell()
-        if known := self.matrix_attributes.get(self.content[start : start + self.attribute_bytes]):
-            self.file.seek(start + self.attribute_bytes)
-            return known
+        if references and (entry := self._matrix_entry(references, start)):
+            return entry
         symbols = len(references or ())
         node = super().parse_R_object(references, *state, **options)
         if node.tag and len(references or ()) == symbols and _symbol(node.tag) == "dim":
             self.attribute_bytes = self.file.tell() - start
             self.matrix_attributes[self.content[start : self.file.tell()]] = node
         return node
+
+    def _matrix_entry(self, references: list[RObject], start: int) -> RObject | None:
+        """A newly named matrix whose attributes, byte for byte, have been parsed before."""
+        content = self.content
+        if not content.startswith(_NEW_BINDING, start):
+            return None
+        name_at = start + len(_NEW_BINDING) + 8
+        name_end = name_at + _INTEGER.unpack_from(content, name_at - 4)[0]
+        flags, count = _TWO_INTEGERS.unpack_from(content, name_end)
+        if flags not in _MATRIX_TYPES or name_end < name_at or count < 0:
+            return None
+        values = np.frombuffer(content, _MATRIX_TYPES[flags], count, name_end + 8)
+        end = name_end + 8 + values.nbytes
+        attributes = self.matrix_attributes.get(content[end : end + self.attribute_bytes])
+        if attributes is None:
+            return None
+        self.file.seek(end + self.attribute_bytes)
+        name = _node(RObjectType.SYM, _node(RObjectType.CHAR, content[name_at:name_end]))
+        references.append(name)
+        matrix = _node(RObjectType(flags & 0xFF), values, attributes)
+        return _node(RObjectType.LIST, (matrix, self.parse_R_object(references)), tag=name)
+
+
+def _node(kind: RObjectType, value: Any, attributes: Any = None, tag: Any = None) -> RObject:
+    info = RObjectInfo(kind, False, attributes is not None, tag is not None, 0, 0)
+    return RObject(info, value, attributes, tag)
 
 
 def read_r_definition(content: bytes) -> Layout:
@@ -74,8 +110,10 @@ def read_r_definition(content: bytes) -> Layout:
         for attributes in {id(m.attributes): m.attributes for m in matrices.values()}.values():
             if _strings(dict(_entries(attributes))["dimnames"].value[1]) != [b"pm", b"mm"]:
                 raise ValueError("the columns are not pm and mm")
-        pairs = [np.ma.filled(m.value, 0).reshape(2, -1) for m in matrices.values()]
-        cells = np.nan_to_num(np.concatenate(pairs, axis=1), nan=0).astype(np.int64) - 1
+        pairs = [np.asarray(matrix.value).reshape(2, -1) for matrix in matrices.values()]
+        numbers = np.concatenate(pairs, axis=1)
+        absent = np.isnan(numbers) | (numbers == _INTEGER_NA)
+        cells = np.where(absent, 0, numbers).astype(np.int64) - 1
         owner = np.repeat(np.arange(len(pairs)), [pair.shape[1] for pair in pairs])
         sides = None
         if size := objects.get(name.removesuffix("cdf") + "dim"):
@@ -101,7 +139,7 @@ def read_r_probes(content: bytes) -> ProbeTable:
 @contextmanager
 def _reading(what: str) -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="error"):
+        with np.errstate(invalid="ignore"):  # R's NA is a signalling NaN
             yield
     except FormatError:
         raise
