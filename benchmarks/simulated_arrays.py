@@ -14,7 +14,7 @@ from unanimity.affymetrix.formats import (
     read_definition,
 )
 from unanimity.cache import Cache
-from unanimity.inputs.signatures import builtin_signature
+from unanimity.inputs.signatures import load_signatures
 from unanimity.parallel import Workers
 from unanimity.simulate.array_files import ProbeSets, write_cdf, write_cel, write_probe_tab
 from unanimity.simulate.hybridisation import (
@@ -102,7 +102,8 @@ def _lay_out(
     are the ones that follow the simulated risk.
     """
     entrez = np.array([0 if "AFFX" in name else int(name[:-3]) for name in real.probe_sets])
-    order = np.argsort(~np.isin(entrez, list(builtin_signature("buffa").genes)), kind="stable")
+    (buffa,) = load_signatures(["buffa"])
+    order = np.argsort(~np.isin(entrez, list(buffa.genes)), kind="stable")
     real_target = np.repeat(np.argsort(order), np.diff(real.offsets))
     _, first = np.unique(real.pm, return_index=True)
     first = first[np.argsort(real_target[first], kind="stable")]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from ...parallel import Workers
 from .arrays import ArrayFile
 from .cel import Cel, CelHeader, read_cel, read_header
 from .chips import chip_key
+
+Keep = Callable[[ArrayFile, Cel], None]
 
 _FINGERPRINT_CELLS = 4096
 
@@ -33,14 +35,18 @@ def fingerprint(cel: Cel) -> np.ndarray:
     return np.log2(np.maximum(cel.intensity[_spread(cel.intensity.size)], 1)).astype(np.float32)
 
 
-def scan_arrays(arrays: Sequence[ArrayFile], workers: Workers | None = None) -> pd.DataFrame:
+def scan_arrays(
+    arrays: Sequence[ArrayFile], workers: Workers | None = None, *, keep: Keep | None = None
+) -> pd.DataFrame:
     """Read every array in full, and return their fingerprints as cells × samples.
 
     One InputError names all damaged files, and the files of each chip if there are several.
+    `keep` is called on the worker with each sound array, for a caller that needs it again.
     """
     problems = Problems()
     headers, fingerprints = [], []
-    results = (workers or Workers()).map(_scan, arrays, label="Checking arrays")
+    task = functools.partial(_scan, keep)
+    results = (workers or Workers()).map(task, arrays, label="Reading arrays")
     for array, result in zip(arrays, results, strict=True):
         if isinstance(result, InputError):
             problems.found.extend(result.problems)
@@ -51,11 +57,13 @@ def scan_arrays(arrays: Sequence[ArrayFile], workers: Workers | None = None) -> 
     return pd.DataFrame(np.column_stack(fingerprints), columns=[a.sample for a in arrays])
 
 
-def _scan(array: ArrayFile) -> tuple[CelHeader, np.ndarray] | InputError:
+def _scan(keep: Keep | None, array: ArrayFile) -> tuple[CelHeader, np.ndarray] | InputError:
     try:
         cel = read_cel(array)
     except InputError as error:
         return InputError(*error.problems)  # without the traceback, which holds the file's bytes
+    if keep:
+        keep(array, cel)
     return cel.header, fingerprint(cel)
 
 
