@@ -7,12 +7,19 @@ Debian packages the database as r-bioc-org.hs.eg.db. The output is the same byte
 
 import argparse
 import gzip
+import re
 import sqlite3
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
 TABLE = Path(__file__).parents[1] / "src/unanimity/data/genes.tsv.gz"
+RENAMED = {
+    r"^SEPT(\d+)$": r"SEPTIN\1",
+    r"^MARCH(\d+)$": r"MARCHF\1",
+    r"^MARC(\d)$": r"MTARC\1",
+    r"^([A-Z]ARS)$": r"\g<1>1",
+}
 
 
 def narrowed(candidates: set[int], *preferred: set[int]) -> set[int]:
@@ -48,11 +55,19 @@ def build(database: sqlite3.Connection) -> str:
     aliases = {
         alias: ids for alias, ids in owners("alias", "alias_symbol").items() if alias not in current
     }
+    # HGNC renamed whole families that spreadsheets and search engines garble. Such a former symbol
+    # means the renamed gene, even where NCBI also lists it as a nickname of another.
+    for alias in aliases:
+        for former, now in RENAMED.items():
+            if re.fullmatch(former, alias):
+                aliases[alias] = narrowed(
+                    aliases[alias], current.get(re.sub(former, now, alias), set())
+                )
     # Ensembl also links a gene to the readthroughs and models that overlap it. NCBI's own link,
     # where there is one, is to the gene itself.
     by_ncbi = owners("ncbi2ensembl", "ensembl_id")
     ensembl = {
-        name: narrowed(ids, by_ncbi.get(name, set()), named, single)
+        name: narrowed(ids, by_ncbi.get(name, set()), named, single, coding)
         for name, ids in owners("ensembl", "ensembl_id").items()
     }
     columns: list[dict[int, list[str]]] = [defaultdict(list), defaultdict(list)]

@@ -178,12 +178,10 @@ def load_study(path: str | Path) -> Study:
     Paths in it are relative to the file. The data files themselves are not opened.
     """
     path = Path(path)
-    typed = _read_toml(path)
+    typed = read_toml(path)
     problems = list(_conflicts(typed))
     try:
-        study = Study.model_validate(
-            {"name": path.stem, **typed, "path": path.absolute()}, context={"folder": path.parent}
-        )
+        study = validate(typed, path)
     except ValidationError as error:
         problems += filter(None, (_explain(found, typed) for found in error.errors()))
     if problems:
@@ -191,7 +189,12 @@ def load_study(path: str | Path) -> Study:
     return study
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def validate(typed: Mapping[str, Any], path: Path) -> Study:
+    fields = {"name": path.stem, **typed, "path": path.absolute()}
+    return Study.model_validate(fields, context={"folder": path.parent})
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         with path.open(encoding="utf-8-sig") as stream:
             text = stream.read(MAX_STUDY_BYTES + 1)
@@ -236,6 +239,10 @@ def _conflicts(typed: Mapping[str, Any]) -> Iterator[str]:
             yield f"{cohort} needs exactly one of arrays, counts, matrix and pipelines.{has}"
         if not {"clinical", "geo", "matrix"} & set(table):
             yield f"{cohort}: `clinical` is missing."
+        if isinstance(named := table.get("pipelines"), dict):
+            for name in named:
+                if name.strip().casefold() == "ensemble" or "/" in name:
+                    yield f"{cohort}: a pipeline cannot be named '{name}': not ensemble, and no /."
         if "geo_platform" in table and "geo" not in table:
             yield f"{cohort}: `geo_platform` chooses within a series, so it needs `geo`."
         if "genes" in table and given in ([], ["arrays"]) and (given or "geo" in table):

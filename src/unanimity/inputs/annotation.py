@@ -21,6 +21,7 @@ SYMBOL_COLUMN = re.compile(
 ENSEMBL_COLUMN = re.compile(r"ensembl(gene)?(id)?(version)?|ensg(id)?|genestableid(version)?")
 LENGTH_COLUMN = re.compile(r"(exon|exonic|gene|effective|feature)?length(bp)?|bplength")
 _GENE_ID_COLUMN = re.compile("geneid")
+GENE_COLUMNS = (ENTREZ_COLUMN, _GENE_ID_COLUMN, ENSEMBL_COLUMN, SYMBOL_COLUMN)
 _BRAINARRAY = re.compile(r"([1-9][0-9]*|ENSG[0-9]{11})_at")
 
 
@@ -79,8 +80,7 @@ def probe_set_genes(probe_sets: Sequence[str], genes: Source | None, chip: str) 
 
 def _gene_columns(table: Table) -> list[int]:
     """The columns that name genes, the least ambiguous kind first."""
-    kinds = (ENTREZ_COLUMN, _GENE_ID_COLUMN, ENSEMBL_COLUMN, SYMBOL_COLUMN)
-    return [position for kind in kinds for position in named(table.columns, kind)]
+    return [position for kind in GENE_COLUMNS for position in named(table.columns, kind)]
 
 
 def _resolved(columns: Sequence[np.ndarray]) -> pd.DataFrame:
@@ -167,7 +167,13 @@ def _from_table(labels: Table, genes: Table) -> pd.DataFrame:
 
 def table_genes(names: Iterable[str], genes: Table, position: int) -> pd.DataFrame | None:
     """The genes of the `names` in one column of a gene table. None if the table has no genes."""
-    deciding = named(genes.columns, ENTREZ_COLUMN)[:1] or _gene_columns(genes)
+    # GEO's annot files call their Entrez column Gene ID, a name that elsewhere means any ID.
+    numbered = [
+        n
+        for n in named(genes.columns, _GENE_ID_COLUMN)
+        if n != position and _has_numbers(genes.at(n))
+    ]
+    deciding = (named(genes.columns, ENTREZ_COLUMN) + numbered)[:1] or _gene_columns(genes)
     if deciding in ([], [position]) and not named(genes.columns, ENTREZ_COLUMN):
         return None
     found = _resolved([genes.at(n) for n in deciding])
@@ -184,6 +190,10 @@ def table_genes(names: Iterable[str], genes: Table, position: int) -> pd.DataFra
         np.array([single.get(key, 0) for key in keys], dtype=np.int64),
         np.array([reasons.get(key, "not in the `genes` table") for key in keys], dtype=object),
     )
+
+
+def _has_numbers(cells: np.ndarray) -> bool:
+    return any(cell.isdecimal() for cell in cells[:100])
 
 
 def _lengths(table: Table) -> np.ndarray:

@@ -35,7 +35,7 @@ class NotANumberError(ValueError):
 
 
 def cell_text(value: object) -> str:
-    """Any cell as trimmed text: 12.0 is `12`, a date is `2024-09-02`, and a missing one is empty."""
+    """Any cell as trimmed text: 12.0 is `12`, a date is `2024-09-02`, and NaN is empty."""
     if isinstance(value, str):
         if not value.isascii():
             value = unicodedata.normalize("NFC", value).translate(_INVISIBLE).replace("\xa0", " ")

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import pandas as pd
 
 from ..affymetrix.formats import CelHeader, ChipDefinition, chip_key, read_definition
 from ..cache import Cache
-from ..errors import InputError, examples
-from ..study import ChipFiles, Study
+from ..errors import InputError, Problems, examples
+from ..parallel import Workers
+from ..study import ChipFiles, CohortSpec, Study
 from .annotation import probe_set_genes
+from .downloads import chip_files, known_chip
 
 Value = TypeVar("Value")
 
@@ -38,40 +42,68 @@ class ByAnnotation(Mapping[str, Value], Generic[Value]):
         return len(self._files)
 
 
-def chip_name(study: Study, header: CelHeader, platform: str | None, cohort: str) -> str:
-    """The arrays' chip. If they name none, the `platform` key or the only `[chip]` table does."""
-    if name := header.chip or platform or (len(study.chip) == 1 and next(iter(study.chip))):
-        return name
+@dataclass(frozen=True)
+class Chip:
+    header: CelHeader
+    #: The files of each annotation, `default` first.
+    annotations: Mapping[str, ChipFiles]
+    cache: Cache
+
+    @property
+    def files(self) -> list[Path]:
+        each = self.annotations.values()
+        return [path for one in each for path in (one.cdf, one.probes, one.genes) if path]
+
+    def definitions(self) -> Mapping[str, ChipDefinition]:
+        return ByAnnotation(self.annotations, self._definition)
+
+    def genes(self) -> Mapping[str, pd.Series]:
+        """For each annotation, probe set to Entrez ID."""
+        return ByAnnotation(self.annotations, self._genes)
+
+    def check(self) -> None:
+        """Read every file, and report all that is wrong."""
+        problems = Problems()
+        for files in self.annotations.values():
+            with problems.collecting():
+                self._definition(files)
+                self._genes(files)
+        problems.raise_any()
+
+    def _definition(self, files: ChipFiles) -> ChipDefinition:
+        return read_definition(files.cdf, files.probes, header=self.header, cache=self.cache)
+
+    def _genes(self, files: ChipFiles) -> pd.Series:
+        def read() -> pd.Series:
+            sets = self._definition(files).probe_sets
+            return probe_set_genes(sets, files.genes, str(files.cdf))
+
+        sources = [files.cdf, *filter(None, [files.genes])]
+        return self.cache.fetch("probe-set-genes", None, read, sources)
+
+
+def chip_name(study: Study, spec: CohortSpec, header: CelHeader) -> str:
+    """The arrays' chip. If they name none, the only `[chip]` table or the `platform` key does."""
+    only = next(iter(study.chip)) if len(study.chip) == 1 else None
+    if name := header.chip or only or spec.platform:
+        return known_chip(name) or name
     raise InputError(
-        f"{study.path}: the arrays of cohort '{cohort}' do not name their chip. "
+        f"{study.path}: the arrays of cohort '{spec.name}' do not name their chip. "
         'Name it in the cohort, as in platform = "HG-U133A".'
     )
 
 
-def annotation_files(study: Study, chip: str, cache: Cache) -> dict[str, ChipFiles]:
-    """The files of each annotation of a chip, `default` first."""
-    for name, annotations in study.chip.items():
-        if chip_key(name) == chip_key(chip):
-            return {
-                key: annotations[key] for key in ("default", "alternative") if key in annotations
-            }
+def find_chip(study: Study, header: CelHeader, cache: Cache, workers: Workers) -> Chip:
+    """The chip that `header` names, with the study's files for it or else downloaded ones."""
+    chip = known_chip(header.chip) or str(header.chip)
+    for name, given in study.chip.items():
+        if chip_key(known_chip(name) or name) == chip_key(chip):
+            return Chip(header, dict(sorted(given.items(), reverse=True)), cache)
+    if known_chip(chip):
+        fetched = chip_files(chip, cache=cache, progress=workers.progress)
+        return Chip(header, {name: ChipFiles(**own) for name, own in fetched.items()}, cache)
     others = f" It has tables for {examples(study.chip)}." if study.chip else ""
     raise InputError(
         f"{study.path}: the arrays are of the chip {chip}, so the study needs a table "
         f'[chip."{chip}".default] with the chip\'s `cdf`, `probes` and `genes` files.{others}'
     )
-
-
-def definition(files: ChipFiles, header: CelHeader, cache: Cache) -> ChipDefinition:
-    return read_definition(files.cdf, files.probes, header=header, cache=cache)
-
-
-def genes(files: ChipFiles, header: CelHeader, cache: Cache) -> pd.Series:
-    """Probe set to Entrez ID."""
-
-    def read() -> pd.Series:
-        sets = definition(files, header, cache).probe_sets
-        return probe_set_genes(sets, files.genes, str(files.cdf))
-
-    sources = [files.cdf, *filter(None, [files.genes])]
-    return cache.fetch("probe-set-genes", None, read, sources)

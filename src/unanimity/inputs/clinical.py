@@ -146,7 +146,8 @@ def _years(patients: Patients, times: Sequence[str], unit: str) -> np.ndarray:
     ):
         raise InputError(
             f"{table.name}: with time_unit = \"{plural}\", the longest '{times[0]}' ({longest:g}, "
-            f"for {samples[np.nanargmax(time)]}) is {years:.3g} years. Correct the unit or the value."
+            f"for {samples[np.nanargmax(time)]}) is {years:.3g} years. "
+            "Correct the unit or the value."
         )
     return time / PER_YEAR[plural]
 
@@ -158,7 +159,7 @@ def characteristics(table: Table, samples: Sequence[str]) -> pd.DataFrame:
         if not name or name in columns:
             continue
         cells = table.at(position)
-        columns[name] = np.where(is_missing(cells), None, cells)
+        columns[name] = pd.Series(cells).mask(is_missing(cells)).to_numpy()
         if any(map(looks_numeric, cells)):
             with suppress(NotANumberError):
                 columns[name] = to_numbers(cells, table.separator)

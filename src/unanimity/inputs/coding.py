@@ -26,6 +26,14 @@ _DID_NOT = (
 _INVERTED = re.compile(
     r"cens|cnsr|^(is)?(alive|living|survived)$|1(is)?(alive|living|no)(?!.*1)|0(is)?(dead|death|yes)"
 )
+#: What the `words` of a time column's and an event column's name tend to hold.
+TIME_NAME = re.compile(
+    r"time|days|weeks|months|years|surv|follow|\b(day|month|mo|mos|yrs?|fu|t|os|[a-z]{1,2}f[si]|dss)\b"
+)
+EVENT_NAME = re.compile(
+    r"event|status|dead|death|died|deceased|alive|vital|relapse|recur|progress|metasta|cens|fustat"
+    r"|outcome|\b(e|os|[a-z]{1,2}f[si]|dss|survival|survived)\b"
+)
 _UNITS = {
     "days": "days?|d",
     "weeks": "weeks?|wks?",
@@ -77,7 +85,7 @@ def _meaning(value: str, column: str) -> bool | None:
 def event_codes(
     cells: Iterable[str], column: str, table: str, event_value: Sequence[str] | None = None
 ) -> dict[str, bool]:
-    """Whether each value of an event column, as a `category`, is an event. Missing ones are absent."""
+    """Whether each `category` of an event column is an event. Missing ones are left out."""
     spelt = {category(cell): cell for cell in sorted(set(cells))}
     wanted = None if event_value is None else {category(value) for value in event_value}
     # A dash beside a plus is a value, as is None beside Relapse.
@@ -106,6 +114,6 @@ def event_codes(
 
     if absent := [one for one in sorted(wanted) if not any(one in names(v) for v in values)]:
         raise InputError(
-            f"{table}: `event_value` is {examples(absent)}, but the column '{column}' holds {shown}."
+            f"{table}: `event_value` is {examples(absent)}, but '{column}' holds {shown}."
         )
     return {value: bool(names(value) & wanted) for value in values}

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..affymetrix.formats import ArrayFile, CelHeader, array_digests, common_header, find_arrays
@@ -16,102 +15,12 @@ from ..errors import InputError, Problems, examples
 from ..parallel import Workers
 from ..study import CohortSpec
 from .clinical import read_clinical, read_follow_up
-from .expression import empty_samples, read_expression, select
+from .downloads import geo_arrays, geo_series_matrix
+from .ids import public_identity
 from .patients import Patients, find_patients, id_position
-from .tables import Table
-from .text import file_format
-
-
-@dataclass(frozen=True, eq=False)
-class StoredMatrix:
-    """An expression file, parsed once and kept in the cache with all its samples."""
-
-    path: Path
-    genes: Path | None
-    counts: bool
-    sheet: str | None
-    #: The clinical table's IDs, which help to tell samples from genes.
-    hint: Sequence[str]
-    cache: Cache
-    workers: Workers
-
-    @property
-    def files(self) -> list[Path]:
-        return [self.path, self.genes] if self.genes else [self.path]
-
-    def summary(self) -> dict[str, Any]:
-        """All but the values: `samples`, `empty` samples, `rows` and `notes`."""
-        return self._fetch("matrix-summaries", self._parse)
-
-    def values(self) -> np.ndarray:
-        """Rows × all samples, in an array that is the caller's own."""
-        return self._fetch("matrices", lambda: self._read().values.to_numpy())
-
-    @property
-    def _parameters(self) -> list[Any]:
-        # A file of one sample gives that sample its name.
-        return [self.path.name, self.counts, self.sheet, list(self.hint)]
-
-    def _fetch(self, kind: str, compute: Callable[[], Any]) -> Any:
-        return self.cache.fetch(kind, self._parameters, compute, self.files)
-
-    def _read(self) -> Any:
-        return read_expression(
-            self.path,
-            genes=self.genes,
-            counts=self.counts,
-            samples=self.hint,
-            sheet=self.sheet,
-            workers=self.workers,
-        )
-
-    def _parse(self) -> dict[str, Any]:
-        read: list[Any] = []
-
-        def values() -> np.ndarray:
-            read.append(self._read())
-            return read[0].values.to_numpy()
-
-        self._fetch("matrices", values)
-        table = read[0] if read else self._read()
-        return {
-            "samples": list(table.values.columns),
-            "empty": empty_samples(table.values),
-            "rows": table.rows,
-            "notes": table.notes,
-        }
-
-
-@dataclass(frozen=True, eq=False)
-class Cohort:
-    """A cohort's kept samples, and their arrays or matrices."""
-
-    name: str
-    #: In byte order.
-    samples: pd.Index
-    #: Changes with the expression data, the kept samples and the gene mapping, and nothing else.
-    key: str
-    arrays: tuple[ArrayFile, ...] = ()
-    stored: Mapping[str | None, StoredMatrix] = field(default_factory=dict, repr=False)
-    #: What the files call the samples, which differs where another cohort has the same IDs.
-    own_ids: Sequence[str] = field(default=(), repr=False)
-
-    @property
-    def matrix_names(self) -> tuple[str | None, ...]:
-        """The names in the cohort's `pipelines` table, or just None."""
-        return tuple(self.stored)
-
-    def matrix(self, name: str | None = None) -> pd.DataFrame:
-        """Rows as in the file × kept samples: float64, or int32 for whole counts."""
-        summary = self.stored[name].summary()
-        columns = pd.Index(summary["samples"]).get_indexer(list(self.own_ids))
-        values = self.stored[name].values()
-        kept = select(values, np.arange(len(values)), columns.tolist())
-        return pd.DataFrame(kept, summary["rows"].index, self.samples, copy=False)
-
-    def rows(self, name: str | None = None) -> pd.DataFrame:
-        """The `entrez` ID and `length` of each row of `matrix`, by position."""
-        return self.stored[name].summary()["rows"]
+from .stored import StoredMatrix
+from .tables import Table, read_table
+from .text import file_format, open_text, read_head
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,11 +31,13 @@ class CohortFiles:
     clinical: Path
     arrays: Sequence[ArrayFile]
     matrices: Mapping[str | None, Path]
+    #: The series matrix, if the arrays are a GEO series' own: it says which are on the platform.
+    series: Path | None
 
     @property
     def paths(self) -> list[Path]:
         arrays = (array.path for array in self.arrays)
-        named = [*arrays, *self.matrices.values(), self.spec.genes, self.clinical]
+        named = [*arrays, *self.matrices.values(), self.spec.genes, self.clinical, self.series]
         return list(dict.fromkeys(filter(None, named)))
 
     def stored(
@@ -137,23 +48,45 @@ class CohortFiles:
         return {name: StoredMatrix(path, *options) for name, path in self.matrices.items()}
 
 
-def locate_cohort(spec: CohortSpec, cache: Cache) -> CohortFiles:
-    """Find a cohort's files without reading them."""
+def locate_cohort(spec: CohortSpec, cache: Cache, workers: Workers) -> CohortFiles:
+    """Find a cohort's files, and download those that GEO holds, without reading them."""
     problems = Problems()
-    matrices: dict[str | None, Path] = {**(spec.pipelines or {})}
+    matrices: dict[str | None, Path] = dict((spec.pipelines or {}).items())
     if single := spec.counts or spec.matrix:
         matrices[None] = single
-    clinical = spec.clinical or spec.matrix
-    for path in filter(None, [*matrices.values(), spec.genes, clinical]):
+    for path in filter(None, [*matrices.values(), spec.genes, spec.clinical]):
         with problems.collecting():
             file_format(path)
-    arrays = []
-    if spec.arrays:
+    places, series = spec.arrays, None
+    from_geo = not places and not matrices
+    if spec.geo and (from_geo or not spec.clinical):
+        options: dict[str, Any] = {"cache": cache, "progress": workers.progress}
         with problems.collecting():
-            arrays = find_arrays(spec.arrays)
+            series = geo_series_matrix(spec.geo, platform=spec.geo_platform, **options)
+            if from_geo:
+                _check_before_download(spec.clinical or series, spec, cache)
+                places = (geo_arrays(spec.geo, **options),)
+    arrays = []
+    if places:
+        with problems.collecting():
+            arrays = find_arrays(places)
     problems.raise_any()
-    assert clinical
-    return CohortFiles(spec, clinical, arrays, matrices)
+    clinical = spec.clinical or series or matrices[None]
+    return CohortFiles(spec, clinical, arrays, matrices, series if from_geo else None)
+
+
+def _check_before_download(clinical: Path, spec: CohortSpec, cache: Cache) -> None:
+    """A misspelt column should not cost a download of gigabytes."""
+    parameters = [spec.sheet, _columns(spec)]
+    cache.fetch("columns", parameters, lambda: _clinical(clinical, spec).columns, [clinical])
+
+
+def _columns(spec: CohortSpec) -> list[str | None]:
+    return [*spec.time, spec.event, spec.id, *spec.where, *spec.columns.values()]
+
+
+def _clinical(path: Path, spec: CohortSpec) -> Table:
+    return read_clinical(path, spec.time, spec.event, sheet=spec.sheet, others=_columns(spec))
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,13 +113,9 @@ def read_cohort(files: CohortFiles, cache: Cache, workers: Workers, *, repeats: 
     spec, problems = files.spec, Problems()
     hint: list[str] = []
     with problems.collecting():
-        table = read_clinical(
-            files.clinical,
-            spec.time,
-            spec.event,
-            sheet=spec.sheet,
-            others=[spec.id, *spec.where, *spec.columns.values()],
-        )
+        if not (spec.clinical or spec.geo):
+            _require_series_matrix(files.clinical, spec)
+        table = _clinical(files.clinical, spec)
         hint = _some_ids(table, spec)
     summaries = {}
     for name, stored in files.stored(hint, cache, workers).items():
@@ -194,13 +123,19 @@ def read_cohort(files: CohortFiles, cache: Cache, workers: Workers, *, repeats: 
             summaries[name] = stored.summary()
     problems.raise_any()
     present = {sample for summary in summaries.values() for sample in summary["samples"]}
-    samples = sorted(present | {array.sample for array in files.arrays})
+    present |= {array.sample for array in files.arrays}
+    if files.series:
+        accessions = set(read_table(files.series, "series matrix").at(0))
+        present = {sample for sample in present if public_identity(sample) in accessions}
+    samples = sorted(present)
     patients = find_patients(
         table,
         id_position(table, spec.id, samples),
         samples,
         where=spec.where,
-        exclude=spec.exclude,
+        exclude=[
+            name if name in samples else name.removeprefix(f"{spec.name}:") for name in spec.exclude
+        ],
         repeats=repeats,
     )
     for name, summary in summaries.items():
@@ -222,6 +157,17 @@ def read_cohort(files: CohortFiles, cache: Cache, workers: Workers, *, repeats: 
     settings = [spec.kind, spec.expression_sheet, list(files.matrices), patients.samples]
     content = cache.key([settings, array_digests(arrays, cache)], sources)
     return CohortData(files, patients, follow_up, hint, gene_notes, header, content)
+
+
+def _require_series_matrix(path: Path, spec: CohortSpec) -> None:
+    if file_format(path) in ("text", "gzip"):
+        with open_text(path) as stream:
+            if read_head(stream, path).series_matrix:
+                return
+    raise InputError(
+        f"Cohort '{spec.name}' needs `clinical`, since {path} is not a GEO series matrix, "
+        "which would describe its samples."
+    )
 
 
 def _some_ids(table: Table, spec: CohortSpec) -> list[str]:

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, examples
+from ..numerics import row_blocks
 from ..parallel import Workers
 from .annotation import annotate, is_counter, overlap, read_gene_table
 from .cells import cell_text
 from .genes import gene_share
-from .grid import Grid, read_grid
+from .grid import read_grid
 from .ids import shared_share
-from .tables import Source, Table, is_anndata
+from .layout import Grid
+from .tables import Source, Table
 
 # HTSeq's and STAR's tallies of the reads that fell in no gene.
 _TALLY = re.compile(
@@ -25,9 +27,8 @@ _TALLY = re.compile(
     r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|(?i:(grand )?total|sum)"
 )
 _GDC_COLUMNS = {"unstranded", "stranded_first", "stranded_second"}
-# Estimated counts are whole wherever no read is shared between genes. Scaled values hardly ever are.
+# Estimated counts are whole wherever no read is shared between genes. Scaled values rarely are.
 _LEAST_WHOLE_SHARE = 0.25
-_BLOCK_VALUES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,37 +69,49 @@ def read_expression(
     """
     table = None if genes is None else read_gene_table(genes)
     grid = read_grid(source, whole=counts, sheet=sheet, workers=workers or Workers())
+    expected = [] if samples is None else [cell_text(sample) for sample in samples]
+    labels, values = oriented(grid, table, expected, counts=counts)
+    if grid.geo_platform and table is None and len(labels.columns) == 1 and _numbered(labels):
+        raise InputError(
+            f"{labels.name}: the rows are the probe numbers of {grid.geo_platform}. "
+            "Give that platform's table as `genes`."
+        )
+    rows = annotate(labels, table)
+    _check_finite(labels.name, values)
+    if counts:
+        check_counts(labels.name, values)
+    notes = pd.DataFrame({"name": values.index, "reason": rows["reason"].to_numpy()})
+    notes = notes[notes["reason"] != ""].drop_duplicates()
+    return Expression(
+        values,
+        rows[["entrez", "length"]].set_axis(values.index),
+        notes.sort_values(["name", "reason"], ignore_index=True),
+    )
+
+
+def oriented(
+    grid: Grid, genes: Table | None = None, expected: Sequence[str] = (), *, counts: bool
+) -> tuple[Table, pd.DataFrame]:
+    """The rows' labels and the values, with genes in rows and samples in byte order."""
     name = grid.labels.name
     labels, columns, values = _without_row_numbers(grid.labels), grid.columns, grid.values
-    expected = [] if samples is None else [cell_text(sample) for sample in samples]
-    if not is_anndata(source) and _samples_in_rows(labels, columns, table, expected):
+    if not grid.genes_in_rows and _samples_in_rows(labels, columns, genes, expected):
         columns, values = list(labels.at(0)), values.T
         labels = Table(name, pd.DataFrame({"": grid.columns}, dtype=object))
     elif set(columns) >= _GDC_COLUMNS:
         columns, values = _gdc_sample(grid, counts)
     _check_samples(name, columns)
-    if grid.geo_platform and table is None and gene_share(labels.at(0)[:500]) and _numbered(labels):
-        raise InputError(
-            f"{name}: the rows are the probe numbers of {grid.geo_platform}. "
-            "Give that platform's table as `genes`."
-        )
     kept = np.flatnonzero([not _TALLY.fullmatch(row) for row in labels.at(0)])
+    if not len(kept):
+        raise InputError(f"{name} has no rows of genes.")
     order = sorted(range(len(columns)), key=columns.__getitem__)
     labels = labels.take(kept)
-    rows = annotate(labels, table)
-    index = pd.Index(_row_names(labels), name="name")
-    frame = pd.DataFrame(
+    return labels, pd.DataFrame(
         select(values, kept, order),
-        index=index,
+        index=pd.Index(_row_names(labels), name="name"),
         columns=pd.Index([columns[n] for n in order], name="sample"),
         copy=False,
     )
-    _check_finite(name, frame)
-    if counts:
-        _check_counts(name, frame)
-    notes = pd.DataFrame({"name": index, "reason": rows["reason"].to_numpy()})
-    notes = notes[notes["reason"] != ""].drop_duplicates().sort_values("name", ignore_index=True)
-    return Expression(frame, rows[["entrez", "length"]].set_axis(index), notes)
 
 
 def _numbered(labels: Table) -> bool:
@@ -123,7 +136,7 @@ def _without_row_numbers(labels: Table) -> Table:
 
 
 def _samples_in_rows(
-    labels: Table, columns: list[str], genes: Table | None, expected: list[str]
+    labels: Table, columns: list[str], genes: Table | None, expected: Sequence[str]
 ) -> bool:
     def evidence(names: Sequence[str]) -> float:
         """Positive if these look like genes, negative if like the samples."""
@@ -163,18 +176,13 @@ def select(values: np.ndarray, rows: np.ndarray, columns: Sequence[int]) -> np.n
     """
     if len(rows) == len(values) and list(columns) == list(range(values.shape[1])):
         return values
-    if not (values.flags.c_contiguous and values.flags.writeable):
-        return values.T[np.ix_(columns, rows)].T
-    selected = values.reshape(-1)[: len(rows) * len(columns)].reshape(len(rows), len(columns))
     positions = np.asarray(columns, dtype=np.intp)
-    for part in _parts(len(rows), values.shape[1]):
+    if not (values.flags.c_contiguous and values.flags.writeable):
+        return values.T[np.ix_(positions, rows)].T
+    selected = values.reshape(-1)[: len(rows) * len(columns)].reshape(len(rows), len(columns))
+    for part in row_blocks(len(rows), values.shape[1]):
         selected[part] = values[rows[part]].take(positions, axis=1)
     return selected
-
-
-def _parts(rows: int, columns: int) -> Iterator[slice]:
-    step = max(1, _BLOCK_VALUES // columns)
-    return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def _first(frame: pd.DataFrame, part: slice, found: np.ndarray) -> str:
@@ -185,7 +193,7 @@ def _first(frame: pd.DataFrame, part: slice, found: np.ndarray) -> str:
 
 def _check_finite(name: str, frame: pd.DataFrame) -> None:
     values = frame.to_numpy()
-    for part in _parts(*values.shape) if values.dtype.kind == "f" else ():
+    for part in row_blocks(*values.shape) if values.dtype.kind == "f" else ():
         if (infinite := np.isinf(values[part])).any():
             raise InputError(
                 f"{name}: {_first(frame, part, infinite)}. If this is the logarithm of 0, "
@@ -193,21 +201,22 @@ def _check_finite(name: str, frame: pd.DataFrame) -> None:
             )
 
 
-def _check_counts(name: str, frame: pd.DataFrame) -> None:
+def check_counts(name: str, frame: pd.DataFrame) -> None:
+    """Refuse values that were logged or normalised."""
     values = frame.to_numpy()
     advice = "Give logged or normalised values as `matrix`, not as `counts`."
     totals = np.zeros(values.shape[1])
     whole = positive = 0
     example = ""
-    for part in _parts(*values.shape):
+    for part in row_blocks(*values.shape):
         block = values[part]
         if (negative := block < 0).any():
             raise InputError(f"{name} holds no counts: {_first(frame, part, negative)}. {advice}")
         if block.dtype.kind == "f":
             block = np.nan_to_num(block)
             fractional = block != np.rint(block)
-            positive += np.count_nonzero(block)
-            whole += np.count_nonzero(block) - np.count_nonzero(fractional)
+            positive += int(np.count_nonzero(block))
+            whole += int(np.count_nonzero(block) - np.count_nonzero(fractional))
             example = example or (_first(frame, part, fractional) if fractional.any() else "")
         totals += block.sum(axis=0)
     if example and (whole < _LEAST_WHOLE_SHARE * positive or np.nanmax(values) < 30):
@@ -220,7 +229,7 @@ def empty_samples(values: pd.DataFrame) -> list[str]:
     """Samples with nothing but zeros and missing values."""
     array = values.to_numpy()
     seen = np.zeros(array.shape[1], dtype=bool)
-    for part in _parts(*array.shape):
+    for part in row_blocks(*array.shape):
         seen |= (np.abs(array[part]) > 0).any(axis=0)
         if seen.all():
             break

@@ -67,7 +67,7 @@ def directions(
 
 
 def typed_entries(cells: Iterable[str], share: Share) -> list[Entry]:
-    """Genes in running text. `down:` turns the genes after it, and `-GENE` or `GENE -1` just one."""
+    """Genes in running text. `down:` turns all that follow, and `-GENE` or `GENE -1` one."""
     entries: list[Entry] = []
     sign = 1
     for line in (line for cell in cells for line in cell.splitlines()):

@@ -44,7 +44,7 @@ def _table() -> pa.Table:
 
 @functools.cache
 def _names() -> dict[str, tuple[pa.Array, pa.Array]]:
-    """For each kind of name, the names in capitals and their genes. No alias is a current symbol."""
+    """For each kind of name, the names in capitals and their genes. No alias is a symbol."""
     entrez, symbol, aliases, ensembl = (column.chunk(0) for column in _table().columns)
     names = {"symbol": (pc.ascii_upper(symbol), entrez)}
     for how, column in (("alias", aliases), ("Ensembl ID", ensembl)):
@@ -130,7 +130,7 @@ def _resolve(keys: set[str]) -> dict[str, Found]:
 
 def _look_up(keys: set[str]) -> dict[str, Found]:
     found: dict[str, Found] = {}
-    wanted = pa.array(list(keys - {""}), pa.string())
+    wanted = pa.array(list(keys - {"", "NA", "NAN", "NULL"}), pa.string())  # NaN is also an alias
     for how, (names, entrez) in _names().items() if keys else ():
         hit = pc.is_in(names, wanted)
         genes = defaultdict(set)

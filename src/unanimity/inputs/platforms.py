@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,12 +12,14 @@ import pandas as pd
 
 from ..affymetrix.formats import CelHeader, ChipDefinition, chip_key
 from ..cache import Cache
-from ..errors import InputError, Problems, examples
+from ..errors import InputError, Problems
 from ..outcome import Outcome
 from ..parallel import Workers
-from ..study import ChipFiles, Study
-from . import chips, pooling
-from .cohorts import Cohort, CohortData, CohortFiles, locate_cohort, read_cohort
+from ..study import Study
+from . import pooling, repeats
+from .chips import chip_name, find_chip
+from .cohorts import CohortData, CohortFiles, locate_cohort, read_cohort
+from .stored import Cohort
 
 __all__ = ["Cohort", "PlatformData", "load_platforms"]
 
@@ -63,7 +64,7 @@ def load_platforms(
     located = {}
     for spec in sorted(study.cohorts, key=lambda spec: spec.name):
         with problems.collecting():
-            located[spec.name] = locate_cohort(spec, cache)
+            located[spec.name] = locate_cohort(spec, cache, workers)
     settings = study.model_dump(mode="json", include=_SETTINGS)
     arrays = [[array.sample for array in files.arrays] for files in located.values()]
     described = cache.fetch(
@@ -84,86 +85,76 @@ def _describe(
     study: Study, located: Sequence[CohortFiles], problems: Problems, cache: Cache, workers: Workers
 ) -> list[dict[str, Any]]:
     cohorts = []
-    groups = defaultdict(list)
+    groups: dict[str, list[CohortData]] = defaultdict(list)
     for files in located:
         with problems.collecting():
             cohort = read_cohort(files, cache, workers, repeats=study.duplicates == "keep")
-            groups[_platform_name(study, cohort, list(groups))].append(cohort)
+            if cohort.header:
+                chip = chip_name(study, files.spec, cohort.header)
+                cohort = replace(cohort, header=replace(cohort.header, chip=chip))
+            groups[_platform_name(cohort, list(groups))].append(cohort)
             cohorts.append(cohort)
     if study.duplicates == "refuse":
         with problems.collecting():
-            pooling.refuse_shared_patients(study, cohorts)
+            repeats.refuse_same_ids(study, cohorts)
+            repeats.refuse_same_values(cohorts, cache, workers)
+    complete = False
     with problems.collecting():
         pooling.check_columns(study, cohorts)
+        complete = True
     described = []
     for name, members in sorted(groups.items()):
         with problems.collecting():
-            described.append(_describe_platform(study, name, members, cache))
+            _check_alike(study, name, members)
+            if header := members[0].header:
+                find_chip(study, header, cache, workers).check()
+        with problems.collecting():
+            endpoint = pooling.common_endpoint(study, members)
+            if complete:
+                described.append(_facts(study, members) | {"name": name, "endpoint": endpoint})
     problems.raise_any()
     return described
 
 
-def _platform_name(study: Study, cohort: CohortData, known: Sequence[str]) -> str:
+def _platform_name(cohort: CohortData, known: Sequence[str]) -> str:
     spec = cohort.spec
     if spec.platform:
         return spec.platform
     if cohort.header is None:
         return "counts" if spec.kind == "counts" else spec.name
-    chip = chips.chip_name(study, cohort.header, None, spec.name)
+    chip = str(cohort.header.chip)
     return next((name for name in known if chip_key(name) == chip_key(chip)), chip)
 
 
-def _describe_platform(
-    study: Study, name: str, cohorts: Sequence[CohortData], cache: Cache
-) -> dict[str, Any]:
-    problems = Problems()
-    headers = {
-        cohort.spec.name: replace(
-            cohort.header, chip=chips.chip_name(study, cohort.header, name, cohort.spec.name)
-        )
-        for cohort in cohorts
-        if cohort.header
-    }
-    forms = {
-        cohort.spec.name: (
-            f"arrays of {chip_key(headers[cohort.spec.name].chip or '')}"
-            if cohort.header
-            else f"the pipelines {', '.join(sorted(cohort.spec.pipelines))}"
-            if cohort.spec.pipelines
-            else cohort.spec.kind
-        )
-        for cohort in cohorts
-    }
-    if len(set(forms.values())) > 1:
+def _check_alike(study: Study, name: str, cohorts: Sequence[CohortData]) -> None:
+    def form(cohort: CohortData) -> str:
+        if cohort.header:
+            return f"arrays of {chip_key(str(cohort.header.chip))}"
+        if cohort.spec.pipelines:
+            return f"the pipelines {', '.join(sorted(cohort.spec.pipelines))}"
+        return cohort.spec.kind
+
+    if len(set(map(form, cohorts))) > 1:
         raise InputError(
             f"{study.path}: the cohorts of platform '{name}' cannot be merged: "
-            f"{examples(f'{cohort} has {form}' for cohort, form in forms.items())}. "
+            f"{'; '.join(f'{cohort.spec.name} has {form(cohort)}' for cohort in cohorts)}. "
             "Give each kind its own `platform`."
         )
-    header = next(iter(headers.values()), None)
-    with problems.collecting():
-        annotations = chips.annotation_files(study, name_of(header), cache) if header else {}
-        for files in annotations.values() if header else ():
-            with problems.collecting():
-                chips.genes(files, header, cache)
-    with problems.collecting():
-        pooled = pooling.pool(study, cohorts)
-    problems.raise_any()
+
+
+def _facts(study: Study, cohorts: Sequence[CohortData]) -> dict[str, Any]:
+    """What the cache holds of a platform."""
+    header = cohorts[0].header
     gene_notes = [
         (cohort.spec.name, *note)
         for cohort in cohorts
         for note in cohort.gene_notes.itertuples(index=False)
     ]
-    return pooled | {
-        "name": name,
+    return pooling.pool(study, cohorts) | {
         "header": header and [header.chip, header.rows, header.columns],
         "cohorts": {c.spec.name: [c.patients.samples, c.hint, c.content] for c in cohorts},
         "gene_notes": pd.DataFrame(gene_notes, columns=["cohort", "name", "reason"], dtype=object),
     }
-
-
-def name_of(header: CelHeader) -> str:
-    return header.chip or ""
 
 
 def _platform(
@@ -173,34 +164,20 @@ def _platform(
     cache: Cache,
     workers: Workers,
 ) -> PlatformData:
-    header = CelHeader(*facts["header"]) if facts["header"] else None
-    annotations: Mapping[str, ChipFiles] = (
-        chips.annotation_files(study, name_of(header), cache) if header else {}
+    chip = (
+        find_chip(study, CelHeader(*facts["header"]), cache, workers) if facts["header"] else None
     )
-    chip_files = [
-        path for one in annotations.values() for path in (one.cdf, one.probes, one.genes) if path
-    ]
-    gene_maps = [one.genes for one in annotations.values() if one.genes]
+    chip_files = chip.files if chip else []
     cohorts, files = [], []
     for name, (own_ids, hint, content) in facts["cohorts"].items():
         ids = facts["ids"][name]
-        arrays = {array.sample: array for array in located[name].arrays}
-        kept = [
-            replace(arrays[own], sample=new)
-            for own, new in zip(own_ids, ids, strict=True)
-            if arrays
-        ]
-        cohorts.append(
-            Cohort(
-                name,
-                pd.Index(ids, name="sample"),
-                cache.key([content, ids], gene_maps),
-                tuple(kept),
-                located[name].stored(hint, cache, workers),
-                own_ids,
-            )
-        )
-        unused = {array.path for array in arrays.values()} - {array.path for array in kept}
+        renamed = dict(zip(own_ids, ids, strict=True))
+        arrays = located[name].arrays
+        kept = tuple(replace(a, sample=renamed[a.sample]) for a in arrays if a.sample in renamed)
+        key = cache.key([content, ids], chip_files)
+        stored = located[name].stored(hint, cache, workers)
+        cohorts.append(Cohort(name, pd.Index(ids, name="sample"), key, kept, stored, own_ids))
+        unused = {array.path for array in arrays} - {array.path for array in kept}
         files += [path for path in located[name].paths if path not in unused]
     follow_up = facts["follow_up"]
     outcome = Outcome(follow_up.dropna().astype({"event": bool}), facts["endpoint"])
@@ -217,10 +194,6 @@ def _platform(
         notes=facts["notes"],
         gene_notes=facts["gene_notes"],
         files=tuple(dict.fromkeys([*files, *chip_files])),
-        definitions=chips.ByAnnotation(
-            annotations, functools.partial(chips.definition, header=header, cache=cache)
-        ),
-        probe_set_genes=chips.ByAnnotation(
-            annotations, functools.partial(chips.genes, header=header, cache=cache)
-        ),
+        definitions=chip.definitions() if chip else {},
+        probe_set_genes=chip.genes() if chip else {},
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,7 +16,6 @@ from .cells import MISSING_NUMBER, category, cell_text, is_missing, looks_numeri
 from .clinical import characteristics
 from .coding import named_endpoint
 from .cohorts import CohortData
-from .ids import public_identity
 from .patients import satisfying, unknown_values
 from .tables import Table
 
@@ -24,7 +23,7 @@ NOTE_COLUMNS = ["cohort", "sample", "action", "reason"]
 
 
 def clinical_table(cohort: CohortData) -> Table:
-    """The patients' rows, with the study's names for the columns that the cohort names otherwise."""
+    """The patients' rows, with the columns that `columns` names under the study's names."""
     table = cohort.patients.table
     added = {name: table.column(own) for name, own in cohort.spec.columns.items()}
     kept = [word(name) not in set(map(word, added)) for name in table.columns]
@@ -57,29 +56,8 @@ def check_columns(study: Study, cohorts: Sequence[CohortData]) -> None:
     problems.raise_any()
 
 
-def refuse_shared_patients(study: Study, cohorts: Sequence[CohortData]) -> None:
-    """A TCGA barcode or GEO accession in two cohorts is one tumour, whatever its values."""
-    owners = defaultdict(list)
-    for cohort in cohorts:
-        for identity in {public_identity(sample) for sample in cohort.patients.samples} - {""}:
-            owners[identity].append(cohort.spec.name)
-    shared = defaultdict(list)
-    for identity, names in sorted(owners.items()):
-        if len(names) > 1:
-            shared[" and ".join(sorted(names))].append(identity)
-    if shared:
-        raise InputError(
-            *(
-                f"{study.path}: the same tumours are in the cohorts {names}: {examples(ids)}. List "
-                'them under `exclude` in one, or set duplicates = "keep" to count them twice.'
-                for names, ids in shared.items()
-            )
-        )
-
-
 def pool(study: Study, cohorts: Sequence[CohortData]) -> dict[str, Any]:
     """The platform's patients, as plain values and tables that the cache can hold."""
-    problems = Problems()
     # If two cohorts share an ID, all their samples take a prefix, which keeps each cohort's order.
     uses = Counter(sample for cohort in cohorts for sample in cohort.patients.samples)
     ids, notes = {}, []
@@ -91,11 +69,7 @@ def pool(study: Study, cohorts: Sequence[CohortData]) -> dict[str, Any]:
         if clashes:
             reason = "another cohort uses the same IDs, so it is called"
             notes += [(name, s, "renamed", f"{reason} {name}:{s}") for s in own]
-    with problems.collecting():
-        endpoint = _endpoint(study, cohorts)
-    with problems.collecting():
-        clinical = _clinical(study, cohorts, ids)
-    problems.raise_any()
+    clinical = _clinical(study, cohorts, ids)
     follow_up = pd.concat(
         [c.follow_up.set_axis(ids[c.spec.name]).assign(cohort=c.spec.name) for c in cohorts]
     ).loc[clinical.index]
@@ -118,7 +92,6 @@ def pool(study: Study, cohorts: Sequence[CohortData]) -> dict[str, Any]:
                 subgroups[label] += np.array(ids[name])[satisfying(table, condition)].tolist()
     return {
         "ids": ids,
-        "endpoint": endpoint,
         "follow_up": follow_up.assign(stratum=stratum),
         "clinical": clinical,
         "subgroups": {label: sorted(samples) for label, samples in subgroups.items()},
@@ -126,7 +99,7 @@ def pool(study: Study, cohorts: Sequence[CohortData]) -> dict[str, Any]:
     }
 
 
-def _endpoint(study: Study, cohorts: Sequence[CohortData]) -> str:
+def common_endpoint(study: Study, cohorts: Sequence[CohortData]) -> str:
     """The cohorts' endpoint, by their `endpoint` keys or else by their columns' names."""
     labels: dict[str, tuple[str, str]] = {}
     for spec in (cohort.spec for cohort in cohorts):

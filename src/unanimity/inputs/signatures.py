@@ -50,6 +50,10 @@ def _builtin() -> dict[str, list[Signature]]:
     return names
 
 
+def is_builtin(name: str) -> bool:
+    return name.strip().casefold() in _builtin()
+
+
 def builtin_signatures() -> pd.DataFrame:
     """The built-in signatures by name: size, publication, and where each list was taken from.
 
@@ -68,8 +72,8 @@ def load_signatures(
     """The signatures that `specs` name, in order. One `InputError` lists every problem.
 
     A spec is a built-in name, the collection `fox2014`, a `Signature`, a DataFrame, or a file
-    relative to `base`: a list of genes, a table with directions or weights, `up` and `down` columns,
-    or GMT. `genes` are tables that resolve probe set IDs.
+    relative to `base`: a list of genes, a table with directions or weights, `up` and `down`
+    columns, or GMT. `genes` are tables that resolve probe set IDs.
     """
     if is_path(specs) or isinstance(specs, Signature | SignatureSpec | pd.DataFrame):
         specs = [specs]
@@ -101,7 +105,7 @@ def signature_files(study: Study) -> list[Path]:
     for spec in study.signatures:
         if isinstance(spec, SignatureSpec):
             named += [part for part in (spec.file, spec.up, spec.down) if isinstance(part, str)]
-        elif spec.casefold() not in _builtin():
+        elif not is_builtin(spec):
             named.append(spec)
     return [path for name in named if _exists(path := locate(name, study.path.parent))]
 
@@ -232,7 +236,7 @@ class _Reader:
     def _consult_tables(self, names: list[str]) -> None:
         """Probe sets have digits and underscores, so ordinary slips cost no reading of tables."""
         names = [name for name in names if "_" in name and any(map(str.isdigit, name))]
-        candidates = defaultdict(set)
+        candidates: dict[str, set[int]] = defaultdict(set)
         for table in self._tables if names else ():
             position, hits = overlap(names, table)
             if hits and (rows := table_genes(names, table, position)) is not None:

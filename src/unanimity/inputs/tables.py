@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import csv
 import itertools
 import os
-import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,15 +14,25 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..errors import InputError, examples, suggestion
+from ..errors import InputError, suggestion
 from .cells import MISSING_NUMBER, category, cell_text, looks_numeric, word
-from .text import Head, file_format, lines_of, open_text, read_head
+from .geo import sample_rows
+from .text import (
+    MAX_TABLE_BYTES,
+    MAX_TABLE_CELLS,
+    Head,
+    file_format,
+    lines_of,
+    open_text,
+    read_head,
+    too_large,
+)
+from .workbooks import sheet_rows
 
 #: A path, a DataFrame, or an object with AnnData's `X`, `obs` and `var`.
 Source = Any
 
-MAX_TABLE_CELLS = 50_000_000
-MAX_TABLE_BYTES = 2**30
+
 _HEADER_ROWS = 200
 
 
@@ -91,10 +99,10 @@ def read_table(
         frame = source.obs if is_anndata(source) else source
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"The {what} must be a path or a DataFrame, not {type(source)}.")
-        return _tabulate(f"The {what}", frame_rows(frame), 0)
+        return tabulate(f"The {what}", frame_rows(frame), 0)
     rows, separator = read_rows(Path(source), sheet=sheet, expected=expected)
     header = find_header(rows[:_HEADER_ROWS], source, expected)
-    return _tabulate(str(source), rows, header, separator)
+    return tabulate(str(source), rows, header, separator)
 
 
 def read_rows(
@@ -103,38 +111,20 @@ def read_rows(
     """Every row of a file, titles and blank rows included, and its separator if it is text."""
     form = file_format(path)
     if form == "workbook":
-        return _sheet_rows(path, sheet, expected), ""
+        return sheet_rows(path, sheet, expected), ""
     if sheet is not None:
         raise InputError(f"{path} is not a workbook, so it has no sheet '{sheet}'.")
     if form == "parquet":
         return frame_rows(read_parquet(path, MAX_TABLE_CELLS)), ""
     with open_text(path) as stream:
         head = read_head(stream, path)
-        if head.geo and "series_matrix" in head.preamble[-1]:
-            return _geo_samples(head, path), head.separator
+        if head.series_matrix:
+            return sample_rows(head, path), head.separator
         lines = _limited(itertools.chain(head.lines, lines_of(stream, path)), head, path)
         if head.geo:  # platform tables quote nothing, yet have quotation marks in their text
             body = itertools.takewhile(lambda line: not line.startswith("!"), lines)
             return [[cell.strip() for cell in line.split("\t")] for line in body], "\t"
-        return split_rows(head, lines, path), head.separator
-
-
-def split_rows(head: Head, lines: Iterable[str], name: object, before: int = 0) -> list[list[str]]:
-    """Lines as rows of cells. `before` counts the lines above them, for messages."""
-    rows: list[list[str]] = []
-    for_strictness = head.separator != "\t"
-    try:
-        for row in head.split(lines, strict=for_strictness):
-            if any("\n" in cell and cell.count(head.separator) >= len(row) > 0 for cell in row):
-                if head.separator == "\t":
-                    raise csv.Error("it swallows the next rows")
-            rows.append([cell_text(cell) for cell in row])
-    except csv.Error as error:
-        raise InputError(
-            f"{name}, row {before + len(rows) + 1}: a quotation mark is out of place or never "
-            f"closed ({error}). Correct that row."
-        ) from None
-    return rows
+        return head.rows(lines, path), head.separator
 
 
 def _limited(lines: Iterable[str], head: Head, path: Path) -> Iterator[str]:
@@ -143,15 +133,8 @@ def _limited(lines: Iterable[str], head: Head, path: Path) -> Iterator[str]:
         cells += line.count(head.separator) + 10  # a row costs about as much as ten cells
         size += len(line)
         if cells > MAX_TABLE_CELLS or size > MAX_TABLE_BYTES:
-            raise _too_large(path)
+            raise too_large(path)
         yield line
-
-
-def _too_large(path: Path) -> InputError:
-    return InputError(
-        f"{path} is over the limit of {MAX_TABLE_CELLS:,} cells or {MAX_TABLE_BYTES >> 30} GiB "
-        "for a workbook, or for a clinical, gene or signature table. Is it the right file?"
-    )
 
 
 def read_parquet(path: Path, most_cells: int) -> pd.DataFrame:
@@ -179,85 +162,6 @@ def frame_rows(frame: pd.DataFrame) -> list[list[str]]:
         columns = [*map(frame.index.get_level_values, range(frame.index.nlevels)), *columns]
     names = ["" if str(name).startswith("Unnamed: ") else name for name in header]
     return [[cell_text(cell) for cell in row] for row in (names, *zip(*columns, strict=True))]
-
-
-def _sheet_rows(path: Path, sheet: str | None, expected: Collection[str]) -> list[list[str]]:
-    """The named sheet, or else the first with the expected columns, or else the first table."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    def rows(name: str, most: int | None = None) -> list[list[str]]:
-        cells = book.get_sheet_by_name(name)
-        if cells.height * cells.width > MAX_TABLE_CELLS:
-            raise _too_large(path)
-        return [[cell_text(cell) for cell in row] for row in cells.to_python(nrows=most)]
-
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
-                    raise _too_large(path)
-        with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        names = book.sheet_names
-        if sheet is not None:
-            if not (named := [name for name in names if category(name) == category(sheet)]):
-                raise InputError(f"{path} has no sheet '{sheet}'. {suggestion(sheet, names)}")
-            return rows(named[0])
-        if len(names) == 1:
-            return rows(names[0])
-        starts = {name: rows(name, 30) for name in names}
-        tables = [name for name, start in starts.items() if len(start) > 1 and len(start[0]) > 1]
-        if expected:
-            wanted = set(map(word, expected))
-            fitting = [n for n in tables if any(wanted <= set(map(word, r)) for r in starts[n])]
-            if len(fitting) > 1:
-                raise InputError(
-                    f"{path}: the sheets {examples(fitting)} all have the columns "
-                    f"{examples(expected)}. Choose one with `sheet`."
-                )
-            tables = fitting or tables
-        return rows((tables or names)[0])
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{path} is not a readable workbook ({error}). If it is a zip archive, unpack it."
-        ) from None
-
-
-def _geo_samples(head: Head, path: Path) -> list[list[str]]:
-    """A row per sample. Characteristics are read by key, as their order differs between samples."""
-    lines = [line for line in head.preamble if line.lstrip('"').startswith("!Sample_")]
-    fields = [
-        (key.removeprefix("!Sample_"), cells) for key, *cells in split_rows(head, lines, path)
-    ]
-    samples = next((cells for key, cells in fields if key == "geo_accession"), None)
-    if not samples:
-        raise InputError(f"{path} has no !Sample_geo_accession line. Download it again.")
-    columns: dict[str, dict[int, str]] = {"geo_accession": {}}
-    spellings: dict[str, str] = {}
-    for field, cells in fields:
-        for number, cell in enumerate(cells):
-            pairs = [(field, cell)]
-            if field.startswith("characteristics") and cell:
-                parts = [part.partition(":") for part in cell.split(";") if part.strip()]
-                if not all(colon for _, colon, _ in parts):
-                    parts = [cell.partition(":")]
-                pairs = [(key, value) if colon else (field, key) for key, colon, value in parts]
-                pairs = [_rejoined(key, value) for key, value in pairs]
-            for key, value in pairs:
-                column = columns.setdefault(spellings.setdefault(category(key), key), {})
-                if value and column.setdefault(number, value) != value:
-                    column[number] += f"; {value}"
-    filled = {key: column for key, column in columns.items() if column}
-    body = ([column.get(n, "") for column in filled.values()] for n in range(len(samples)))
-    return [list(filled), *body]
-
-
-def _rejoined(key: str, value: str) -> tuple[str, str]:
-    """A colon inside brackets belongs to the key, as in `event (1: dead, 0: alive): 1`."""
-    while key.count("(") > key.count(")") and ":" in value:
-        more, _, value = value.partition(":")
-        key = f"{key}:{more}"
-    return key.strip(), value.strip()
 
 
 def find_header(rows: Sequence[list[str]], name: object, expected: Collection[str] = ()) -> int:
@@ -293,7 +197,7 @@ def aligned_header(header: list[str], rows: Sequence[list[str]]) -> list[str]:
     return header
 
 
-def _tabulate(name: str, rows: list[list[str]], start: int, separator: str = "") -> Table:
+def tabulate(name: str, rows: list[list[str]], start: int, separator: str = "") -> Table:
     numbered = [
         (number, row)
         for number, row in enumerate(rows[start + 1 :], start + 2)

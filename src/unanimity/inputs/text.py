@@ -12,12 +12,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from isal import igzip, isal_zlib
+from isal import igzip
+from isal.igzip_lib import IsalError
 
 from ..errors import InputError
+from .cells import cell_text
 
 MAX_FILE_BYTES = 32 * 2**30
 MAX_LINE_CHARACTERS = 16 * 2**20
+#: Limits on workbooks and on tables that are not expression tables.
+MAX_TABLE_CELLS = 50_000_000
+MAX_TABLE_BYTES = 2**30
 _MAX_PREAMBLE_CHARACTERS = 256 * 2**20
 _HEAD_LINES = 60
 _ENCODING_BYTES = 2**18
@@ -28,6 +33,13 @@ _FORMATS = {
     b"\xd0\xcf\x11\xe0": "workbook",
     b"PAR1": "parquet",
 }
+
+
+def too_large(path: Path) -> InputError:
+    return InputError(
+        f"{path} is over the limit of {MAX_TABLE_CELLS:,} cells or {MAX_TABLE_BYTES >> 30} GiB "
+        "for a workbook, or for a clinical, gene or signature table. Is it the right file?"
+    )
 
 
 def file_format(path: Path) -> str:
@@ -63,7 +75,7 @@ def open_text(path: Path) -> Iterator[IO[str]]:
             )
         with io.TextIOWrapper(opener(path, "rb"), match.encoding, errors="replace") as text:
             yield text
-    except (OSError, EOFError, isal_zlib.error) as error:
+    except (OSError, EOFError, IsalError) as error:  # type: ignore[misc]
         raise InputError(f"{path} is damaged or incomplete ({error}). Get it again.") from None
 
 
@@ -88,8 +100,25 @@ class Head:
     def geo(self) -> bool:
         return bool(self.preamble) and self.preamble[-1].rstrip().endswith("_table_begin")
 
-    def split(self, lines: Iterable[str], *, strict: bool = False) -> Iterator[list[str]]:
-        return _split(lines, self.separator, strict=strict)
+    @property
+    def series_matrix(self) -> bool:
+        return self.geo and "series_matrix" in self.preamble[-1]
+
+    def rows(self, lines: Iterable[str], name: object, before: int = 0) -> list[list[str]]:
+        """Lines as rows of trimmed cells. `before` counts the lines above them, for messages."""
+        rows: list[list[str]] = []
+        try:
+            for row in _split(lines, self.separator):
+                for cell in row:
+                    if "\n" in cell and cell.count(self.separator) >= max(1, len(row) - 1):
+                        raise csv.Error("it swallows the rows below")
+                rows.append([cell_text(cell) for cell in row])
+        except csv.Error as error:
+            raise InputError(
+                f"{name}, row {before + len(rows) + 1}: a quotation mark is never closed "
+                f"({error}). Correct that row."
+            ) from None
+        return rows
 
 
 def read_head(stream: IO[str], name: object) -> Head:
@@ -112,7 +141,8 @@ def read_head(stream: IO[str], name: object) -> Head:
 
 
 def _geo_preamble(lines: Iterator[str], name: object) -> list[str]:
-    preamble, size = [], 0
+    preamble: list[str] = []
+    size = 0
     for line in lines:
         if (marker := line.strip('\n\t ",;')).endswith("_table_begin"):
             return [*preamble, marker]
@@ -122,10 +152,10 @@ def _geo_preamble(lines: Iterator[str], name: object) -> list[str]:
     raise InputError(f"{name} starts as a GEO file but holds no table. Download it again.")
 
 
-def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if separator == " ":
         lines = (line.strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _separator(lines: list[str]) -> str:

@@ -1,0 +1,182 @@
+"""Where the labels and the numbers of an expression table are, whichever way round it is."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from .annotation import ENSEMBL_COLUMN, ENTREZ_COLUMN, LENGTH_COLUMN, SYMBOL_COLUMN
+from .cells import (
+    MISSING_NUMBER,
+    NotANumberError,
+    looks_numeric,
+    to_numbers,
+    word,
+)
+from .genes import resolve_genes
+from .tables import (
+    Table,
+    aligned_header,
+    find_header,
+)
+
+MAX_MATRIX_CELLS = 2_000_000_000
+MAX_AXIS = 2_000_000
+ANNOTATION = re.compile(
+    "|".join(kind.pattern for kind in (ENTREZ_COLUMN, ENSEMBL_COLUMN, SYMBOL_COLUMN, LENGTH_COLUMN))
+    + "|geneid|chr|chrom|chromosome|seqnames|start|end|width|strand|description|idref|probe(set)?id"
+    + "|(sample|patient)(id)?"
+)
+
+Block = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    #: The columns that hold text: row names first, then any annotation.
+    labels: Table
+    #: The names of the columns of `values`.
+    columns: list[str]
+    #: Owned by the grid, so that it can be rearranged in place.
+    values: np.ndarray
+    #: The GEO platform, if the file is a series matrix.
+    geo_platform: str = ""
+    #: Whether the format itself says so.
+    genes_in_rows: bool = False
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    header: list[str]
+    #: The positions of the label columns and of the columns of numbers.
+    labels: list[int]
+    numbers: list[int]
+    separator: str = ""
+
+    def from_cells(self, rows: Sequence[list[str]], before: int) -> Block:
+        """Reads every way of writing a number, and says exactly what is wrong."""
+        width, kept = len(self.header), []
+        for number, row in enumerate(rows, before + 1):
+            if not any(row) or (row[0].startswith("#") and not any(row[1:])):
+                continue
+            if [cell for cell in row if cell] == [cell for cell in self.header if cell]:
+                continue
+            if len(row) <= self.numbers[-1] or any(row[width:]):
+                raise InputError(
+                    f"{self.name}, row {number} ({row[0]:.40}) has {len(row)} fields, but the "
+                    f"header has {width}. The file may be cut short or damaged."
+                )
+            kept.append((row + [""] * (width - len(row)))[:width])
+        cells = np.array(kept, dtype=object).reshape(-1, width)
+        try:
+            values = to_numbers(cells[:, self.numbers].ravel(), self.separator)
+        except NotANumberError as error:
+            at, column = divmod(error.position, len(self.numbers))
+            place = f"row {cells[at, self.labels[0]]}, column {self.header[self.numbers[column]]}"
+            raise InputError(f"{self.name}, {place}: {error}.") from None
+        return cells[:, self.labels], values.reshape(-1, len(self.numbers))
+
+    def assemble(self, blocks: Iterable[Block], whole: bool) -> Grid:
+        """Stack blocks in an array that grows in place, so that there is never a second copy."""
+        values = np.empty((0, len(self.numbers)), dtype=np.int32 if whole else np.float64)
+        labels = [np.empty((0, len(self.labels)), dtype=object)]
+        for names, block in blocks:
+            if (unnamed := (names == "").all(axis=1)).any():
+                kept = ~(unnamed & np.isnan(block).all(axis=1))
+                names, block = names[kept], block[kept]
+            start = len(values)
+            check_size(self.name, start + len(block), block.shape[1])
+            if values.dtype == np.int32 and not _fits_int32(block):
+                values = values.astype(np.float64)
+            values.resize((start + len(block), block.shape[1]), refcheck=False)
+            values[start:] = block
+            labels.append(names)
+        if not len(values):
+            raise InputError(f"{self.name} has no rows below its header.")
+        titles = [self.header[n] for n in self.labels]
+        table = pd.DataFrame(np.concatenate(labels), columns=titles, dtype=object)
+        columns = [self.header[n] for n in self.numbers]
+        return Grid(Table(self.name, table, self.separator), columns, values)
+
+
+def _fits_int32(block: np.ndarray) -> bool:
+    with np.errstate(invalid="ignore"):
+        return bool((block.astype(np.int32) == block).all())
+
+
+def check_size(name: object, rows: int, columns: int) -> None:
+    if rows * columns > MAX_MATRIX_CELLS or max(rows, columns) > MAX_AXIS:
+        raise InputError(
+            f"{name} is over the limit of {MAX_MATRIX_CELLS:,} values, or {MAX_AXIS:,} rows or "
+            "columns, for an expression table."
+        )
+
+
+def is_text(cells: Iterable[str]) -> bool:
+    balance = 0
+    for cell in cells:
+        if cell.casefold() not in MISSING_NUMBER:
+            balance += -1 if looks_numeric(cell) else 1
+            if balance < -1:
+                break
+    return balance > 0
+
+
+def _classify(name: str, header: list[str], rows: Sequence[list[str]], separator: str) -> Layout:
+    """Tell the columns of names and annotation from the columns of values."""
+    labels: list[int] = []
+    numbers: list[int] = []
+    check_size(name, 1, len(header))
+    for n, title in enumerate(header):
+        cells = (row[n] for row in rows if n < len(row))
+        if not title and not any(row[n] for row in rows if n < len(row)):
+            continue
+        last = n == len(header) - 1 and not numbers
+        if not labels or (ANNOTATION.fullmatch(word(title)) and not last) or is_text(cells):
+            labels.append(n)
+        else:
+            numbers.append(n)
+    if not numbers:
+        raise InputError(
+            f"{name} has no columns of numbers. An expression table has genes down one side and "
+            "samples along the other."
+        )
+    return Layout(name, header, labels, numbers, separator)
+
+
+def find_layout(rows: list[list[str]], path: Path, separator: str) -> tuple[Layout, int]:
+    """The layout, and the first row of values."""
+    if len(rows) > 2 and rows[0][:1] in (["#1.2"], ["#1.3"]):
+        # GCT 1.3 counts, in its second line, the rows of sample annotation below the header.
+        sizes = [int(size) if size.isdecimal() else 0 for size in [*rows[1], "", "", "", ""]]
+        top, start = 2, 3 + sizes[3]
+    else:
+        top = find_header(rows, path)
+        start = top + 1
+    header = rows[top]
+    if len(header) > 1 and all(map(looks_numeric, header[1:])) and _is_gene(header[0]):
+        if len(header) > 2:
+            raise InputError(f"{path} has no header. Add a first row with the samples' IDs.")
+        header, start = ["gene", path.name.partition(".")[0]], top  # one sample, as from HTSeq
+    # TCGA's own matrices name each column's quantity in a second header row.
+    if rows[start:] and word("".join(rows[start][:1])) in ("geneid", "compositeelementref"):
+        start += 1
+    body = [row for row in rows[start:] if any(row) and not row[0].startswith(("#", "!"))]
+    if not body:
+        raise InputError(f"{path} has no rows of values below its header.")
+    return _classify(str(path), aligned_header(header, body), body, separator), start
+
+
+def _is_gene(name: str) -> bool:
+    return not ANNOTATION.fullmatch(word(name)) and resolve_genes([name])["how"].iloc[0] in (
+        "symbol",
+        "Ensembl ID",
+        "Entrez ID",
+    )
