@@ -84,10 +84,10 @@ class ArraySet:
         return self.cache.key([self._contents[0], chips])
 
     def prepare(self, jobs: Iterable[Job], inspect: Inspect | None = None) -> None:
-        """Compute whatever the cache lacks for these jobs and for `quality`, reading each file once.
+        """Compute what the cache lacks for these jobs and for `quality`, reading each file once.
 
-        All damaged files are named together. `inspect` then gets every array's fingerprint (cells ×
-        samples), cached or not, and may raise to stop the work before it starts.
+        All damaged files are named together. `inspect` then gets every array's fingerprint (cells
+        × samples), cached or not, and may raise to stop the work before it starts.
         """
         entries = [entry for job in [*jobs, *self._quality_jobs] for entry in self._entries(*job)]
         self._complete(entries, inspect)
@@ -222,7 +222,7 @@ class ArraySet:
                     self.cache.save(_EXPRESSION, self._key(entry), result.expression)
 
     def _read(self, folder: Path, inspect: Inspect | None) -> Intensities:
-        """From here on the files are not touched, so one check shows that the keys describe them."""
+        """The files are not read again, so one check shows that the keys describe them."""
         chip = next(iter(self.definitions.values()))
         intensities = Intensities(folder / "arrays", chip.rows * chip.columns)
         arrays = [replace(array, path=array.path.absolute()) for array in self.arrays]

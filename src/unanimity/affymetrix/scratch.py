@@ -102,7 +102,7 @@ class Parcel(Generic[Value]):
 
 @dataclass(frozen=True)
 class _Delivery:
-    """A parcel in another process. It is opened by the task, since a scheduler has no use for it."""
+    """A parcel in another process. Only the task opens it: a scheduler has no use for it."""
 
     path: Path
 

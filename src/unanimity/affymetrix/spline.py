@@ -192,7 +192,8 @@ def _brent(function: Callable[[float], float], low: float, high: float) -> None:
         p = (best - third) * q - (best - second) * r
         p, q = (-p if q > r else p), abs(2 * (q - r))
         shrinking = abs(earlier_step) > tolerance and abs(p) < abs(q * earlier_step / 2)
-        if shrinking and q * (low - best) < p < q * (high - best):
+        # The same parabola can recur, with its vertex now a bound. Rounding must not let it in.
+        if shrinking and q * (low - best) < p * (1 + 1e-12) < q * (high - best):
             earlier_step, step = step, p / q
             if min(best + step - low, high - best - step) < 2 * tolerance:
                 step = math.copysign(tolerance, middle - best)
