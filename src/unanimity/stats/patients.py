@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -49,6 +49,9 @@ class Patients:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    def only(self, kept: NDArray[np.bool_]) -> Patients:
+        return Patients(*(getattr(self, field.name)[kept] for field in fields(self)))
 
     def codes(self, calls: pd.Series | pd.DataFrame) -> NDArray[np.int8]:
         """These patients' rows of `calls`, as +1, −1 and 0."""

@@ -58,6 +58,11 @@ class RiskSets:
         start = np.where(opens, np.searchsorted(strata, strata[first]), np.roll(end, 1))
         return cls(order, np.column_stack([start, first, end, opens]).astype(np.intp))
 
+    @property
+    def openings(self) -> NDArray[np.intp]:
+        """For each step, the position in `order` at which its stratum starts."""
+        return np.maximum.accumulate(self.steps[:, 0] * self.steps[:, 3])
+
     def fit(self, calls: NDArray[np.int8]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Log hazard ratios and their standard errors, NaN where the likelihood has no maximum.
 

@@ -1,0 +1,74 @@
+"""Hazard ratios within subgroups and cohorts, and the cohorts' meta-analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from ..ensemble import NEITHER, Votes
+from ..errors import UnsupportedError
+from ..outcome import Outcome
+from .inference import wald
+from .patients import one_classifier
+
+
+def subgroup_ratios(
+    calls: pd.Series | Votes, outcome: Outcome, subgroups: Mapping[str, Iterable[str]]
+) -> pd.DataFrame:
+    """The hazard ratio within each subgroup (a name and its sample IDs), with the outcome's strata.
+
+    Calls stay as they were made on all patients. Columns: subgroup, patients (with an outcome), n
+    (those classified), events, hr, lower, upper, p, error (of the log ratio).
+    """
+    if not subgroups:
+        raise UnsupportedError("There are no subgroups to compare.")
+    patients, codes = one_classifier(calls, outcome)
+    members = np.column_stack([patients.samples.isin(list(ids)) for ids in subgroups.values()])
+    within = members * codes[:, None]
+    log_hr, error = patients.model.fit(within)
+    counts = {
+        "subgroup": list(subgroups),
+        "patients": members.sum(axis=0),
+        "n": (within != NEITHER).sum(axis=0),
+        "events": (within != NEITHER)[patients.event].sum(axis=0),
+    }
+    return pd.DataFrame(counts | wald(log_hr, error) | {"error": error})
+
+
+def cohort_ratios(calls: pd.Series | Votes, outcome: Outcome) -> pd.DataFrame:
+    """`subgroup_ratios` for the outcome's cohorts, with the first column named `cohort`."""
+    cohorts = outcome.table.groupby("cohort").groups
+    if len(cohorts) < 2:
+        raise UnsupportedError("There is only one cohort, so there are none to compare.")
+    return subgroup_ratios(calls, outcome, cohorts).rename(columns={"subgroup": "cohort"})
+
+
+def meta_analysis(ratios: pd.DataFrame) -> pd.DataFrame:
+    """Pool the estimable rows of `cohort_ratios` by inverse variance.
+
+    Rows: `common effect`, and `random effects` (DerSimonian and Laird). Columns: model, cohorts,
+    hr, lower, upper, p, tau2; and the heterogeneity: cochran_q, heterogeneity_p, i2 (a share).
+    """
+    known = ratios.dropna(subset="hr")
+    if len(known) < 2:
+        raise UnsupportedError("A meta-analysis needs an estimable ratio in at least two cohorts.")
+    log_hr, variance = np.log(known["hr"].to_numpy()), known["error"].to_numpy() ** 2
+    weight, df = 1 / variance, len(known) - 1
+    q = weight @ (log_hr - np.average(log_hr, weights=weight)) ** 2
+    excess = max(q - df, 0)
+    tau2 = np.array([0, excess / (weight.sum() - weight @ weight / weight.sum())])
+    weights = 1 / (variance + tau2[:, None])
+    return pd.DataFrame(
+        {
+            "model": ["common effect", "random effects"],
+            "cohorts": len(known),
+            **wald(weights @ log_hr / weights.sum(axis=1), weights.sum(axis=1) ** -0.5),
+            "tau2": tau2,
+            "cochran_q": q,
+            "heterogeneity_p": chdtrc(df, q),
+            "i2": excess / max(q, df),
+        }
+    )
