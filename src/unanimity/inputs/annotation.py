@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import InputError, examples
 from .cells import NotANumberError, is_missing, to_numbers, word
-from .genes import UNLISTED, ambiguous, resolve_genes
+from .genes import UNLISTED, ambiguous, listed, resolve_genes
 from .tables import Source, Table, read_table
 
 ENTREZ_COLUMN = re.compile(r"(ncbi)?entrez(gene)?(id)?s?|ncbigene(formerlyentrezgene)?(id)?|egid")
@@ -39,18 +40,18 @@ def read_gene_table(source: Source) -> Table:
     return read_table(source, "gene table")
 
 
-def _key(name: str) -> str:
-    name = name.upper()
-    return name.partition(".")[0] if name.startswith("ENS") and "_PAR_" not in name else name
+def _keys(names: Iterable[str]) -> pa.Array:
+    """Names without their case, or an Ensembl ID's version."""
+    capitals = pc.utf8_upper(pa.array(names, pa.string()))
+    return pc.replace_substring_regex(capitals, r"^(ENS[A-Z]+\d+)\.\d+$", r"\1")
 
 
-def overlap(names: Iterable[str], table: Table) -> tuple[int, int]:
+def overlap(names: Sequence[str] | np.ndarray, table: Table) -> tuple[int, int]:
     """The column of the table that holds most of these names, and how many it holds."""
-    wanted = set(map(_key, names)) - {""}
+    wanted = pc.unique(_keys([name for name in names if name]))
     best = (0, 0)
     for position in range(len(table.columns)):
-        cells = (cell for cell in table.at(position) if len(cell) < 100)
-        if (hits := len(wanted.intersection(map(_key, cells)))) > best[1]:
+        if (hits := pc.is_in(wanted, _keys(table.at(position))).true_count) > best[1]:
             best = position, hits
         if hits > 0.9 * len(wanted):
             break
@@ -87,8 +88,14 @@ def _resolved(columns: Sequence[np.ndarray]) -> pd.DataFrame:
     """Each row's gene according to the first column that gives one."""
     entrez = np.zeros(len(columns[0]), dtype=np.int64)
     how = np.full(len(entrez), "", dtype=object)
+    if len(columns) == 1:  # with nothing to fall back on, plain numbers need no looking up
+        cells = pa.array(columns[0], pa.string())
+        plain = pc.match_substring_regex(cells, r"^[1-9][0-9]{0,9}$")
+        entrez[:] = pc.if_else(plain, cells, "0").cast(pa.int64())
     for column in columns:
-        pending = np.flatnonzero(((entrez == 0) | (how == UNLISTED)) & ~is_missing(column))
+        pending = np.flatnonzero((entrez == 0) | (how == UNLISTED))
+        if not len(pending := pending[~is_missing(column[pending])]):
+            continue
         found = resolve_genes(column[pending])
         ids = found["entrez"].to_numpy(dtype=np.int64, na_value=0)
         better = (ids > 0) | (entrez[pending] == 0)
@@ -119,7 +126,7 @@ def _from_names(labels: Table) -> pd.DataFrame:
         columns.append(names)
     found = _resolved(columns)
     entrez, how = found["entrez"].to_numpy(), found["how"].to_numpy()
-    unlisted = (how == UNLISTED).sum() / max(1, (entrez > 0).sum())
+    unlisted = 1 - listed(entrez[entrez > 0]).mean() if entrez.any() else 1
     counter = numbered and not positions and len(names) >= 20 and is_counter(names)
     if not entrez.any() or counter or (not positions and unlisted > (0.2 if brainarray else 0.4)):
         raise InputError(
@@ -160,9 +167,18 @@ def _from_table(labels: Table, genes: Table) -> pd.DataFrame:
         raise InputError(f"{genes.name} gives no human gene for any row of {labels.name}.")
     if np.isnan(lengths).all():
         return rows.assign(length=_lengths(labels))
-    by_name = pd.Series(lengths, index=[_key(name) for name in genes.at(position)])
-    median = by_name.groupby(level=0).median()
-    return rows.assign(length=median.reindex([_key(name) for name in names]).to_numpy())
+    first, asked = _first_rows(names, genes.at(position))
+    return rows.assign(length=pd.Series(lengths).groupby(first).median().reindex(asked).to_numpy())
+
+
+def _first_rows(names: Iterable[str], column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The column's first row with the same name: for each of its own rows, and for each of `names`.
+
+    A name that the column lacks gets the row after the last.
+    """
+    keys = _keys(column)
+    own, asked = (pc.index_in(one, keys).fill_null(len(keys)) for one in (keys, _keys(names)))
+    return own.to_numpy(), asked.to_numpy()
 
 
 def table_genes(names: Iterable[str], genes: Table, position: int) -> pd.DataFrame | None:
@@ -177,19 +193,15 @@ def table_genes(names: Iterable[str], genes: Table, position: int) -> pd.DataFra
     if deciding in ([], [position]) and not named(genes.columns, ENTREZ_COLUMN):
         return None
     found = _resolved([genes.at(n) for n in deciding])
-    candidates, reasons = defaultdict(set), {}
-    for name, gene, how in zip(genes.at(position), found["entrez"], found["how"], strict=True):
-        if gene:
-            candidates[_key(name)].add(gene)
-        else:
-            reasons[_key(name)] = how
-    reasons |= {key: ambiguous(ids) for key, ids in candidates.items() if len(ids) > 1}
-    single = {key: min(ids) for key, ids in candidates.items() if len(ids) == 1}
-    keys = [_key(name) for name in names]
-    return _rows(
-        np.array([single.get(key, 0) for key in keys], dtype=np.int64),
-        np.array([reasons.get(key, "not in the `genes` table") for key in keys], dtype=object),
-    )
+    own, asked = _first_rows(names, genes.at(position))
+    ids = found["entrez"].to_numpy()
+    entrez = np.zeros(len(own) + 1, dtype=np.int64)
+    np.maximum.at(entrez, own, ids)
+    reasons = np.append(found["how"].to_numpy(dtype=object), "not in the `genes` table")
+    torn = np.isin(own, own[(ids > 0) & (ids != entrez[own])]) & (ids > 0)
+    for row, candidates in pd.Series(ids[torn]).groupby(own[torn]):
+        entrez[row], reasons[row] = 0, ambiguous(set(candidates))
+    return _rows(entrez[asked], reasons[asked])
 
 
 def _has_numbers(cells: np.ndarray) -> bool:

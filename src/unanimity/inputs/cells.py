@@ -118,7 +118,7 @@ def decimal_mark(cells: Sequence[str], separator: str) -> str:
 def to_numbers(cells: Sequence[str] | np.ndarray, separator: str = "") -> np.ndarray:
     """Cells as floats, NaN where missing. `separator` is that of the file that they came from."""
     text = _tidied(cells)
-    if separator == ";" or pc.any(pc.match_substring(text, ",")).as_py():
+    if separator == ";" or _matches(text, r",|\..*\.").any():
         mark = _decimal_mark(text, separator)
         group = "," if mark == "." else "."
         grouped = _matches(text, rf"^[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{mark}]\d+)?$")

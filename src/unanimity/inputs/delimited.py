@@ -6,6 +6,7 @@ import io
 import itertools
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -27,6 +28,7 @@ from .text import Head, lines_of, read_head
 
 _BLOCK_CHARACTERS = 2**21
 _GEO_END = "!series_matrix_table_end"
+_USUAL_NULLS = ["", "NA", "null"]
 _NULLS = sorted({form(cell) for cell in MISSING_NUMBER for form in (str, str.upper, str.title)})
 
 
@@ -47,7 +49,7 @@ def read_delimited(stream: IO[str], path: Path, whole: bool, workers: Workers) -
         mark = decimal_mark(shown, head.separator) if doubt else "."
     except NotANumberError as error:
         raise InputError(f"{path}: {error}.") from None
-    parser = _Parser(head, layout, mark)
+    parser = _Parser(head, layout, mark, whole)
     texts = _blocks(stream, head, start, path, len(layout.header))
     grid = layout.assemble(_parsed(parser, texts, len(head.preamble) + start, workers), whole)
     if rows[0][:1] in (["#1.2"], ["#1.3"]) and rows[1][:1] > [""]:
@@ -89,33 +91,47 @@ def _parsed(
 class _Parser:
     """Reads plainly written numbers with Arrow. Gives None for anything else."""
 
-    def __init__(self, head: Head, layout: Layout, mark: str) -> None:
+    def __init__(self, head: Head, layout: Layout, mark: str, whole: bool) -> None:
         self.head, self.layout = head, layout
         self.names = [str(n) for n in range(len(layout.header))]
-        types = {str(n): pa.string() for n in layout.labels}
-        types |= {str(n): pa.float64() for n in layout.numbers}
-        self.convert = pyarrow.csv.ConvertOptions(
-            column_types=types, null_values=_NULLS, decimal_point=mark, check_utf8=False
-        )
+        # The quickest reading first: Arrow pays for each missing marker in each column and block.
+        readings = [(pa.float64(), nulls) for nulls in ([], _USUAL_NULLS, _NULLS)]
+        self.readings = [
+            pyarrow.csv.ConvertOptions(
+                column_types={str(n): pa.string() for n in layout.labels}
+                | {str(n): number for n in layout.numbers},
+                null_values=nulls,
+                decimal_point=mark,
+                check_utf8=False,
+            )
+            for number, nulls in [(pa.int32(), _NULLS[:0])] * whole + readings
+        ]
+        self.likeliest = 0
 
     def __call__(self, text: str) -> tuple[str, Block | None]:
-        data = text.encode()
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.py_buffer(data),
-                pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=len(data) + 1, column_names=self.names
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self.head.separator),
-                self.convert,
-            )
-        except pa.ArrowInvalid:
-            return text, None
-        if not table.num_rows:
+        """The block, or else its text."""
+        table = self._table(text.encode())
+        if table is None or not table.num_rows:
             return text, None
         (batch,) = table.combine_chunks().to_batches()
-        values = batch.select(self.layout.numbers).to_tensor(null_to_nan=True, row_major=False)
+        numbers = batch.select(self.layout.numbers)
+        floating = pa.types.is_floating(numbers.schema[0].type)
+        values = numbers.to_tensor(null_to_nan=floating, row_major=False).to_numpy()
         names = [list(map(cell_text, batch.column(n).to_pylist())) for n in self.layout.labels]
         if any("\n" in name for name in itertools.chain(*names)):
             return text, None
-        return "", (np.array(names, dtype=object).T, values.to_numpy())
+        return "", (np.array(names, dtype=object).T, values)
+
+    def _table(self, data: bytes) -> pa.Table | None:
+        options = pyarrow.csv.ReadOptions(
+            use_threads=False, block_size=len(data) + 1, column_names=self.names
+        )
+        fields = pyarrow.csv.ParseOptions(delimiter=self.head.separator)
+        for number in range(self.likeliest, len(self.readings)):
+            with suppress(pa.ArrowInvalid):
+                table = pyarrow.csv.read_csv(
+                    pa.py_buffer(data), options, fields, self.readings[number]
+                )
+                self.likeliest = number
+                return table
+        return None

@@ -141,15 +141,20 @@ def _samples_in_rows(
     def evidence(names: Sequence[str]) -> float:
         """Positive if these look like genes, negative if like the samples."""
         some = list(names[:: max(1, len(names) // 300)])
-        known = gene_share(some)
-        if genes is not None and known < 0.9:
-            known = max(known, overlap(some, genes)[1] / len(some))
+        known = 0 if genes is None else overlap(some, genes)[1] / len(some)
+        if known < 0.9:
+            known = max(known, gene_share(some))
         if all(name.isdecimal() for name in some):
             known /= 2  # patients are numbered too
         return known - shared_share(some, expected)
 
     in_rows = evidence(list(labels.at(0)))
-    return in_rows < 0.9 and evidence(columns) > in_rows + 0.2
+    if in_rows >= 0.9:
+        return False
+    lead = evidence(columns) - in_rows
+    # Where numbers label both sides, there are far more genes than patients.
+    numbered = _numbered(labels) and all(map(str.isdecimal, columns))
+    return lead > 0.2 or (numbered and lead > -0.2 and len(columns) > 3 * len(labels.cells))
 
 
 def _gdc_sample(grid: Grid, counts: bool) -> tuple[list[str], np.ndarray]:

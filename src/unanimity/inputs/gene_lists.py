@@ -39,7 +39,7 @@ def direction(value: str) -> int | None:
 
 
 def directions(
-    values: Sequence[str], genes: Sequence[str], source: str, separator: str = "", neutral: int = 0
+    values: Sequence[str], genes: Sequence[str], source: str, neutral: int = 0
 ) -> list[int]:
     """Words or weights as signs. A hazard ratio or fold change is `neutral` at 1."""
     signs = []
@@ -71,10 +71,10 @@ def typed_entries(cells: Iterable[str], share: Share) -> list[Entry]:
     entries: list[Entry] = []
     sign = 1
     for line in (line for cell in cells for line in cell.splitlines()):
-        line = re.sub(r"(^|\s)#.*", "", line).strip()
+        line = re.sub(r"(^|\s)#.*", "", line).strip() or line * _is_heading(line)
         label, colon, rest = line.partition(":")
-        if (heading := direction(label)) and word(label) not in ("pos", "high", "low"):
-            sign, line = heading, rest
+        if _is_heading(label):
+            sign, line = direction(label) or 1, rest
         elif colon and not share([line]) and not share([label]):
             line = rest
         for part in filter(None, map(str.strip, re.split(r"[,;\t]", line))):
@@ -91,6 +91,11 @@ def typed_entries(cells: Iterable[str], share: Share) -> list[Entry]:
             else:
                 entries += [_signed(name, sign) for name in names if name not in "-*"]
     return [(names, own) for names, own in entries if names[0].casefold() not in MISSING]
+
+
+def _is_heading(text: str) -> bool:
+    """Whether it says that up or down genes follow, as `# down-regulated:` does."""
+    return bool(word(text) and direction(text))
 
 
 def _bare(name: str) -> str:
@@ -127,6 +132,11 @@ def gmt_lists(rows: Sequence[list[str]], source: str) -> dict[str, list[Entry]]:
 def table_lists(rows: Sequence[list[str]], source: str, share: Share) -> dict[str, list[Entry]]:
     """The lists in a file of any other layout. A list without a name of its own is under ''."""
     rows = [row for row in rows if any(row)]
+    cells = [cell for row in rows for cell in row]
+    headed = [row for row in rows if _is_heading(row[0].partition(":")[0])]
+    sections = all(":" in row[0] or sum(map(bool, row)) == 1 for row in headed)
+    if headed and (sections or len(headed) == len(rows) <= 2):
+        return {"": typed_entries(cells, share)}
     top = next((n for n, row in enumerate(rows[:30]) if _is_header(row, rows[n + 1 :])), None)
     body = [row for row in rows[0 if top is None else top + 1 :] if not row[0].startswith("#")]
     if not body:
@@ -210,9 +220,13 @@ def _untitled(rows: Sequence[list[str]], source: str, share: Share) -> dict[str,
     wide = [row for row in rows if sum(map(bool, row)) > 1]
     if len(wide) > 1:
         columns = _columns(wide[1:], min(50, max(map(len, wide))))
-        signing = [n for n, cells in enumerate(columns) if _are_signs(cells, n)]
+        signing = [
+            n
+            for n, cells in enumerate(columns)
+            if are_signs(cells) and (n or not is_counter(cells))
+        ]
         if signing:
-            has_title = not _are_signs(_columns(wide[:1], len(columns))[signing[0]], 1)
+            has_title = not are_signs(_columns(wide[:1], len(columns))[signing[0]])
             header = (
                 (wide[0] + [""] * len(columns))[: len(columns)]
                 if has_title
@@ -240,7 +254,7 @@ def _untitled(rows: Sequence[list[str]], source: str, share: Share) -> dict[str,
     return {"": typed_entries((cell for row in rows for cell in row), share)}
 
 
-def _are_signs(cells: list[str], position: int) -> bool:
+def are_signs(cells: list[str]) -> bool:
     """Directions or weights, as opposed to genes, Entrez IDs among them."""
     filled = [cell for cell in cells if cell]
     signs = [
@@ -248,4 +262,4 @@ def _are_signs(cells: list[str], position: int) -> bool:
         for cell in filled
         if direction(cell) or (looks_numeric(cell) and (len(cell) == 1 or not cell.isdecimal()))
     ]
-    return 2 * len(signs) > len(filled) and not (position == 0 and is_counter(cells))
+    return 2 * len(signs) > len(filled)

@@ -53,9 +53,21 @@ def _names() -> dict[str, tuple[pa.Array, pa.Array]]:
     return names
 
 
+def _find(entrez: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each ID's row in the table, which is in order of IDs, and whether it is really there."""
+    ids = _table()["entrez"].chunk(0).to_numpy()
+    rows = ids.searchsorted(entrez).clip(max=len(ids) - 1)
+    return rows, ids[rows] == entrez
+
+
 def _symbols(entrez: Iterable[int]) -> list[str | None]:
-    rows = pc.index_in(pa.array(entrez, pa.int64()), _table()["entrez"].chunk(0))
-    return _table()["symbol"].take(rows).to_pylist()
+    rows, known = _find(np.fromiter(entrez, np.int64))
+    return _table()["symbol"].take(pa.array(rows, mask=~known)).to_pylist()
+
+
+def listed(entrez: np.ndarray) -> np.ndarray:
+    """Which of these numbers are the Entrez IDs of known genes."""
+    return _find(entrez)[1]
 
 
 def gene_symbols(entrez: Iterable[int]) -> list[str]:
@@ -84,7 +96,7 @@ def resolve_genes(names: Iterable[object]) -> pd.DataFrame:
         if len(genes) == 1:
             (entrez[row],) = genes
         how.append(kind if len(genes) < 2 else ambiguous(genes))
-    symbols = _symbols(entrez)
+    symbols = _symbols(entrez.tolist())
     how = [
         UNLISTED if gene and not symbol else kind
         for gene, symbol, kind in zip(entrez.tolist(), symbols, how, strict=True)
@@ -94,14 +106,7 @@ def resolve_genes(names: Iterable[object]) -> pd.DataFrame:
 
 
 def ambiguous(genes: Iterable[int]) -> str:
-    return f"ambiguous: {examples(sorted(_label(gene) for gene in genes))}"
-
-
-def _label(gene: int) -> str:
-    table = _table()
-    row = int(np.searchsorted(table["entrez"].chunk(0).to_numpy(), gene))
-    listed = row < len(table) and table["entrez"][row].as_py() == gene
-    return table["symbol"][row].as_py() if listed else str(gene)
+    return f"ambiguous: {examples(sorted(gene_symbols(genes)))}"
 
 
 def gene_share(names: Iterable[object]) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -43,6 +44,7 @@ def _number(name: str) -> str:
 _FORMS: tuple[Callable[[str], str], ...] = (str, _spelling, _file_name, _accession, _number)
 
 
+@functools.lru_cache(maxsize=2**15)
 def _barcode(name: str) -> str:
     """The TCGA barcode in its standard spelling, or nothing."""
     spelt = _file_name(name).upper() if "tcga" in name.casefold() else ""

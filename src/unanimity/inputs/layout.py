@@ -108,7 +108,7 @@ class Layout:
 
 def _fits_int32(block: np.ndarray) -> bool:
     with np.errstate(invalid="ignore"):
-        return bool((block.astype(np.int32) == block).all())
+        return block.dtype == np.int32 or bool((block.astype(np.int32) == block).all())
 
 
 def check_size(name: object, rows: int, columns: int) -> None:

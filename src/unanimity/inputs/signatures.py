@@ -17,7 +17,7 @@ from ..signature import Signature
 from ..study import SignatureSpec, Study, locate
 from .annotation import overlap, read_gene_table, table_genes
 from .cells import cell_text
-from .gene_lists import Entry, directions, gmt_lists, table_lists, typed_entries
+from .gene_lists import Entry, are_signs, directions, gmt_lists, table_lists, typed_entries
 from .genes import DATA, UNKNOWN, UNLISTED, gene_symbols, resolve_genes
 from .tables import Source, Table, frame_rows, is_path, read_rows
 
@@ -126,6 +126,11 @@ def make_signature(genes: Any, *, down: Any = (), name: str = "custom") -> Signa
     return reader.signatures({name: entries + lowered}, "typed in")[0]
 
 
+def _has_directions(series: pd.Series) -> bool:
+    """Whether its values are the directions of the genes in its index, or themselves genes."""
+    return are_signs([cell_text(value) for value in series])
+
+
 def _exists(path: Path) -> bool:
     try:
         return path.exists()
@@ -196,17 +201,16 @@ class _Reader:
         return table_lists(rows, str(source), self.share)
 
     def typed(self, genes: Any, name: str) -> list[Entry]:
-        if isinstance(genes, pd.Series) and not pd.api.types.is_integer_dtype(genes.index):
-            genes = genes.to_dict() if genes.index.is_unique else self._repeated(genes, name)
-        if isinstance(genes, Mapping):
-            if genes and {str(key).casefold() for key in genes} <= {"up", "down"}:
+        if isinstance(genes, Mapping) or (isinstance(genes, pd.Series) and _has_directions(genes)):
+            keys = [cell_text(key) for key, _ in genes.items()]
+            if keys and {key.casefold() for key in keys} <= {"up", "down"}:
                 sides = [(key, self.typed(own, name)) for key, own in genes.items()]
                 return [
                     (n, 1 if key.casefold() == "up" else -1) for key, own in sides for n, _ in own
                 ]
-            names, values = ([cell_text(one) for one in part] for part in (genes, genes.values()))
-            signs = directions(values, names, f"The signature '{name}'")
-            return [((gene,), sign) for gene, sign in zip(names, signs, strict=True)]
+            values = [cell_text(value) for _, value in genes.items()]
+            signs = directions(values, keys, f"The signature '{name}'")
+            return [((gene,), sign) for gene, sign in zip(keys, signs, strict=True)]
         if not isinstance(genes, str):
             return typed_entries(map(cell_text, genes), self.share)
         rows = [[cell_text(cell) for cell in line.split("\t")] for line in genes.splitlines()]
@@ -214,11 +218,6 @@ class _Reader:
             return []
         lists = table_lists(rows, f"The signature '{name}'", self.share)
         return [entry for own in lists.values() for entry in own]
-
-    @staticmethod
-    def _repeated(genes: pd.Series, name: str) -> dict[Any, Any]:
-        repeated = genes.index[genes.index.duplicated()]
-        raise InputError(f"The signature '{name}' has several weights for {examples(repeated)}.")
 
     def share(self, names: Iterable[str]) -> float:
         found = self.resolve(list(names))

@@ -213,7 +213,8 @@ def tabulate(name: str, rows: list[list[str]], start: int, separator: str = "") 
                 f"{name}, row {number} ({row[0]:.40}) has {len(row)} fields, but the header has "
                 f"{width}. If a cell holds the separator, put the cell in quotes."
             )
-    cells = np.array([(row + [""] * width)[:width] for _, row in numbered], dtype=object)
-    used = [n for n in range(width) if header[n] or cells[:, n].any()]
+    padded = [row if len(row) == width else (row + [""] * width)[:width] for _, row in numbered]
+    cells = np.array(padded, dtype=object)
+    used = [n for n in range(width) if header[n] or any(cells[:, n])]
     frame = pd.DataFrame(cells[:, used], columns=[header[n] for n in used], dtype=object)
     return Table(name, frame, separator)

@@ -106,6 +106,9 @@ class Head:
 
     def rows(self, lines: Iterable[str], name: object, before: int = 0) -> list[list[str]]:
         """Lines as rows of trimmed cells. `before` counts the lines above them, for messages."""
+        lines = list(lines)
+        if self.separator != " " and all(line.isascii() and '"' not in line for line in lines):
+            return [list(map(str.strip, line.split(self.separator))) for line in lines]
         rows: list[list[str]] = []
         try:
             for row in _split(lines, self.separator):
