@@ -60,7 +60,7 @@ class Runner:
         return (self._alone(method, _arrays(batch), label) for batch in batches)
 
     def _alone(self, method: Mas5, arrays: list[ArrayFile], label: str) -> Result:
-        expression = np.empty((len(method.offsets) - 1, len(arrays)), order="F")
+        expression = np.empty((len(method.sets), len(arrays)), order="F")
         factors, backgrounds = np.empty((2, len(arrays)))
         task = partial(_on_array, self.intensities, Parcel(method.signal, self.folder))
         for i, signal in enumerate(self._checked(task, arrays, label)):

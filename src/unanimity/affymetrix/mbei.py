@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..kernels import kernel
 from ..quantiles import rank
 from .liwong import li_wong
@@ -40,6 +41,8 @@ class Mbei(BatchMethod):
     def adjust(self, intensity: np.ndarray, plans: Sequence[Baseline]) -> list[Adjusted]:
         pm = intensity.take(self.pm)
         ranked = rank(pm)
+        if ranked.counts.max() > len(pm) / 2:
+            raise InputError("most of its probes are equally bright, so MBEI cannot rank them")
         half_ranks = ranked.half_ranks()
         adjusted = []
         for baseline in plans:
@@ -76,24 +79,35 @@ class Mbei(BatchMethod):
 def invariant_set(half_ranks: np.ndarray, baseline_half_ranks: np.ndarray) -> np.ndarray:
     """The positions of the probes whose rank is nearly the same on both arrays."""
     members = np.arange(len(half_ranks), dtype=np.int32)
-    return members[: _narrow(members, half_ranks, baseline_half_ranks)]
+    gaps, sums = abs(half_ranks - baseline_half_ranks), half_ranks + baseline_half_ranks + 4
+    return members[: _narrow(members, gaps, sums)]
 
 
 @kernel
-def _narrow(members: np.ndarray, first: np.ndarray, second: np.ndarray) -> int:
-    size = len(members)
+def _narrow(members: np.ndarray, gaps: np.ndarray, sums: np.ndarray) -> int:
+    """Keep |r − q|/n < a + (b − 0.003)(r + q)/2n, given twice the ranks' gaps and sums.
+
+    The rule only ever tightens, so a round need only count. Probes are dropped now and then.
+    """
+    size = stored = len(members)
     a, b = 0.03, 0.07
     while True:
+        base, slope = 2 * a * size, (b - 0.003) / 2
         kept = 0
-        for i in range(size):
-            probe = np.uintp(members[i])
-            r, q = first[probe] / 2 + 1, second[probe] / 2 + 1
-            members[np.uintp(kept)] = probe
-            kept += abs(r - q) / size < a + (b - 0.003) * ((r + q) / (2 * size))
+        for i in range(stored):
+            kept += gaps[i] < base + slope * sums[i]
+        last = size - kept <= 50
+        if last or kept < stored // 3:
+            place = np.uintp(0)
+            for i in range(stored):
+                gap, total = gaps[i], sums[i]
+                members[place], gaps[place], sums[place] = members[i], gap, total
+                place += np.uintp(gap < base + slope * total)
+            stored = kept
+        if last:
+            return kept
         if a > 0.003:
             a, b = 0.9 * a, 0.9 * b
-        if size - kept <= 50:
-            return kept
         size = kept
 
 

@@ -50,9 +50,10 @@ def select(work: np.ndarray, size: int, position: float) -> float:
         previous = -np.inf
         for j in range(i):
             current = work[j]
-            work[j] = min(current, max(previous, value))
+            larger = previous if previous > value else value
+            work[j] = current if current < larger else larger
             previous = current
-        work[i] = max(previous, value)
+        work[i] = previous if previous > value else value
     following = work[k + 1] if k + 1 < size else above
     return (1 - share) * work[k] + share * following if share > 0 else work[k]
 
@@ -94,6 +95,6 @@ def sort_columns(matrix: np.ndarray) -> None:
                     for column in range(columns):
                         a, b = matrix[upper, column], matrix[lower, column]
                         matrix[upper, column] = a if a < b else b
-                        matrix[lower, column] = b if a < b else a
+                        matrix[lower, column] = a if a > b else b
             q, r, d = q // 2, p, q - p
         p //= 2

@@ -29,7 +29,7 @@ class Spline(NamedTuple):
 
 def smooth_spline(x: np.ndarray, y: np.ndarray) -> Spline:
     """Fit y on x."""
-    order = x.argsort(kind="stable")
+    order = x.argsort()
     x, y = x[order], y[order]
     starts = _group_starts(x)
     weights = np.diff(starts, append=len(x))
