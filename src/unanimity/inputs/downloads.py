@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from isal import igzip, isal_zlib
+from isal import igzip
 
 from ..affymetrix.formats.chips import chip_key
+from ..affymetrix.formats.content import STREAM_ERRORS
 from ..cache import Cache
 from ..errors import InputError, Problems, examples
 from .transfer import NotOnServerError, Service, download, kept, read_listing
@@ -71,7 +72,7 @@ def chip_files(
 
 
 def geo_arrays(accession: str, *, cache: Cache | None = None, progress: bool = False) -> Path:
-    """The series' `_RAW.tar`, downloaded unless cached. It holds the arrays of all its platforms."""
+    """The series' `_RAW.tar`, downloaded unless cached. It has the arrays of all its platforms."""
     series = _accession(accession, "GSE")
     try:
         path = f"{_folder(series)}/suppl/{series}_RAW.tar"
@@ -144,7 +145,7 @@ def _platform_of(matrix: Path) -> str | None:
     try:
         with igzip.open(matrix) as lines:
             line = next((line for line in lines if line.startswith(b"!Sample_platform_id")), b"")
-    except (OSError, EOFError, isal_zlib.error):
+    except STREAM_ERRORS:
         return None
     found = re.search(rb"GPL\d+", line)
     return found[0].decode() if found else None

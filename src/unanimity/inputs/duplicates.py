@@ -110,7 +110,8 @@ def _standardised(scores: np.ndarray) -> np.ndarray:
     """Without each feature's own mean and spread, which renormalising a cohort changes."""
     spread = scores.std(axis=0)
     # The floor keeps nearly constant features from turning rounding into signal.
-    return _unit_rows((scores - scores.mean(axis=0)) / (spread + 0.2 * spread.mean() + 1e-9))
+    standard = (scores - scores.mean(axis=0)) / (spread + 0.2 * spread.mean() + 1e-9)
+    return _unit_rows(standard * scores.any(axis=1, keepdims=True))  # blank samples stay blank
 
 
 def _matches(scores: dict[str, np.ndarray]) -> Iterator[tuple[str, int, str, int]]:

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from isal import igzip, isal_zlib
+from isal import igzip
 
 from ..affymetrix.formats.arrays import tar_members
-from ..affymetrix.formats.content import FormatError
+from ..affymetrix.formats.content import STREAM_ERRORS, FormatError
 from ..cache import Cache
 from ..errors import InputError
 
@@ -50,7 +50,7 @@ def kept(path: str, cache: Cache) -> Path:
 
 
 def download(service: Service, path: str, cache: Cache, progress: bool) -> Path:
-    """The cached copy of a service's file, which is fetched if there is none. Nothing is unpacked."""
+    """The cached copy of a service's file, fetched if there is none. Nothing is unpacked."""
     target = kept(path, cache)
     if target.is_file():
         return target
@@ -121,7 +121,7 @@ def _check_whole(path: Path, suffix: str) -> None:
         else:
             with igzip.open(path) as stream:
                 whole = sum(map(len, iter(lambda: stream.read(2**22), b""))) > 0
-    except (FormatError, EOFError, igzip.BadGzipFile, isal_zlib.error):
+    except (FormatError, *STREAM_ERRORS):
         whole = False
     if not whole:
         raise ValueError("what the server sent is cut short, or is not that file")

@@ -34,7 +34,8 @@ def write_demo_study(folder: str | Path, seed: int = 0) -> Path:
     rng = np.random.default_rng(seed)
     genes = real_genes(_GENES)
     transcriptome = draw_transcriptome(_GENES, rng)
-    chips, cohorts = {}, []
+    chips: dict[str, dict[str, str]] = {}
+    cohorts = []
     for chip, (side, gene_count, sizes) in _CHIPS.items():
         probes, meant = _design_chip(chip, side, gene_count, rng)
         chips |= _write_annotations(folder, probes, meant, genes["entrez"].to_numpy())

@@ -11,16 +11,17 @@ from ..inputs.genes import DATA
 
 #: The first programme raises the hazard, and the second is ER status. The rest are harmless.
 _RISK, _ER, _PROGRAMMES = 0, 1, 8
-_RISK_GENES = 60
+#: As many genes fall with risk as rise, or normalisation would make all the others prognostic.
+_RISK_GENES = 45
 _LOG_HAZARD_PER_RISK = 0.9
 
-#: Places in the list of genes. The first `_RISK_GENES` of them follow the risk programme.
+#: Places in the list of genes. The first `_RISK_GENES` rise with risk, and the next ones fall.
 SIGNATURES = {
     "simulated_prognostic": range(30),
     "simulated_overlapping": range(20, 45),
-    "simulated_useless": range(_RISK_GENES, _RISK_GENES + 30),
+    "simulated_useless": range(2 * _RISK_GENES, 2 * _RISK_GENES + 30),
 }
-FEWEST_GENES = 2 * _RISK_GENES
+FEWEST_GENES = 2 * _RISK_GENES + 30
 
 
 def real_genes(count: int) -> pd.DataFrame:
@@ -106,5 +107,7 @@ def draw_transcriptome(genes: int, rng: np.random.Generator) -> Transcriptome:
     loading = rng.normal(0, 0.45, shape) * (rng.random(shape) < 0.2)
     loading[:, _RISK] = 0
     loading[:_RISK_GENES, _RISK] = rng.uniform(0.25, 0.8, _RISK_GENES)
+    falling = slice(_RISK_GENES, 2 * _RISK_GENES)
+    loading[falling, _RISK], level[falling] = -loading[:_RISK_GENES, _RISK], level[:_RISK_GENES]
     noise = rng.uniform(0.3, 0.6, genes)
     return Transcriptome(*(values.astype(np.float32) for values in (level, loading, noise)))

@@ -111,8 +111,6 @@ def _search(place: Path) -> list[ArrayFile]:
         found = found or [array for path in archives for array in _in_file(path)]
     except OSError as error:
         raise InputError(f"{place}: {error.strerror}.") from None
-    except FormatError as error:
-        raise InputError(f"{place}: {error}. Download it again.") from None
     if not found:
         raise InputError(
             f"{place}: no CEL files are in this folder. Subfolders and compressed archives are "
@@ -123,8 +121,11 @@ def _search(place: Path) -> list[ArrayFile]:
 
 def _in_file(path: Path) -> list[ArrayFile]:
     if _is_tar(path):
-        members = (ArrayFile(_sample(PurePosixPath(m).name), path, m) for m in tar_members(path))
-        return _arrays_among(members)
+        try:
+            members = tar_members(path)
+        except FormatError as error:
+            raise InputError(f"{path}: {error}. Download it again.") from None
+        return _arrays_among(ArrayFile(_sample(PurePosixPath(m).name), path, m) for m in members)
     if _PACKED_SUFFIX.search(path.name):
         raise InputError(f"{path}: only a plain .tar is read in place. Unpack this archive first.")
     return _arrays_among([ArrayFile(_sample(path.name), path)])

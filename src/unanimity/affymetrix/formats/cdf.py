@@ -28,7 +28,7 @@ def read_text_cdf(content: bytes) -> Layout:
     """Each block of an expression unit is a probe set. Quality-control units are skipped."""
     chip: dict[bytes, bytes] = {}
     names, sizes, lines, headers = [], [], [], set()
-    units, is_expression = 0, False
+    units, blocks_due, is_expression = 0, 0, False
     for section in _SECTION.split(content):
         head, _, table = section.partition(b"\nCellHeader=")
         settings = dict(_SETTING.findall(head))
@@ -37,8 +37,12 @@ def read_text_cdf(content: bytes) -> Layout:
             chip = settings
         elif title.startswith(b"Unit") and b"_Block" not in title:
             units += 1
+            blocks_due += _count(settings, b"NumberBlocks")
             is_expression = settings.get(b"UnitType", b"").strip() in (_TEXT_EXPRESSION, b"")
-        elif title.startswith(b"Unit") and is_expression:
+        elif title.startswith(b"Unit"):
+            blocks_due -= 1
+            if not is_expression:
+                continue
             header, _, cells = table.rstrip().partition(b"\n")
             names.append(settings.get(b"Name", b"").strip().decode("latin-1"))
             sizes.append(cells.count(b"\n") + bool(cells))
@@ -48,6 +52,8 @@ def read_text_cdf(content: bytes) -> Layout:
             lines.append(cells)
     if units != (due := _count(chip, b"NumberOfUnits")):
         raise FormatError(f"it is cut short or damaged, with {units:,} of its {due:,} units")
+    if blocks_due:
+        raise FormatError("it is cut short or damaged: its units and their blocks do not match")
     if len(headers) != 1:
         raise FormatError("it has no expression probe sets with one common CellHeader")
     sides = _count(chip, b"Rows"), _count(chip, b"Cols")

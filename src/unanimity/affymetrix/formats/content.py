@@ -14,6 +14,9 @@ from isal import igzip, isal_zlib
 #: The longest side of a chip, in cells. HG-U133 Plus 2.0, the largest 3′ chip, has 1,164.
 MAX_SIDE = 3000
 
+#: What reading a damaged compressed stream can raise.
+STREAM_ERRORS: Any = (OSError, EOFError, isal_zlib.error, lzma.LZMAError)
+
 _GZIP = b"\x1f\x8b"
 _OPENERS: dict[bytes, Any] = {_GZIP: igzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
@@ -31,7 +34,7 @@ def first_bytes(stored: bytes, count: int) -> bytes:
                     return stream.read(count)
             except EOFError:
                 raise FormatError("the compressed data is cut short") from None
-            except (OSError, isal_zlib.error, lzma.LZMAError) as error:
+            except STREAM_ERRORS as error:
                 raise FormatError(f"the compressed data is damaged ({error})") from None
     return stored[:count]
 

@@ -27,7 +27,8 @@ from .probes import join_sequences, read_probe_tab
 MAX_DEFINITION_BYTES = 2**30
 
 _R_DATA = re.compile(rb"RDX[23]\nX\n")
-_PACKAGE_DATA = re.compile(r"(^|/)data/[^/.][^/]*\.(rda|rdata)$", re.IGNORECASE)
+# A CDF package may keep the chip's size in a file of its own, such as hgu133adim.rda.
+_PACKAGE_DATA = re.compile(r"(^|/)data/[^/.][^/]*(?<!dim)\.(rda|rdata)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,9 @@ def _parse(cdf: Path, probes: Path | None, header: CelHeader) -> dict[str, Any]:
     _check_size(cdf, name, layout, header)
     _check_name(cdf, layout.name, header)
 
-    probe_sets, owner = np.unique(np.array(layout.probe_sets)[layout.owner], return_inverse=True)
+    filled, owner = np.unique(layout.owner, return_inverse=True)
+    probe_sets, place = np.unique(np.array(layout.probe_sets)[filled], return_inverse=True)
+    owner = place[owner]
     order = np.argsort(owner, kind="stable")
     offsets = np.concatenate([[0], np.bincount(owner).cumsum()]).astype(np.int64)
     pm, mm = layout.pm[order].astype(np.int32), layout.mm[order].astype(np.int32)

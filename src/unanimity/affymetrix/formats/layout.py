@@ -12,6 +12,7 @@ from .content import MAX_SIDE, FormatError, check_sides
 PROBE_LENGTH = 25
 UNKNOWN_BASE = 255
 
+_LONGEST_NAME = 255
 _BASE_CODES = np.full(256, UNKNOWN_BASE, np.uint8)
 _BASE_CODES[list(b"ACGT")] = _BASE_CODES[list(b"acgt")] = range(4)
 
@@ -35,6 +36,10 @@ class Layout:
         check_sides(rows, columns)
         if not self.pm.size:
             raise FormatError("it defines no expression probe sets")
+        if not all(
+            0 < len(name) <= _LONGEST_NAME and name.isprintable() for name in self.probe_sets
+        ):
+            raise FormatError("the name of a probe set is damaged")
         name, count = Counter(self.probe_sets).most_common(1)[0]
         if count > 1:
             raise FormatError(f"it defines the probe set {name} {count} times")

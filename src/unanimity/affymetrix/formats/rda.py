@@ -63,12 +63,13 @@ class _Parser(ParserXDR):
         self.file.seek(position)
         return strings
 
-    def parse_R_object(self, references: Any = None, *state: Any, **options: Any) -> RObject:
+    def parse_R_object(self, *state: Any, **options: Any) -> RObject:
+        references = state[0] if state else None
         start = self.file.tell()
         if references and (entry := self._matrix_entry(references, start)):
             return entry
         symbols = len(references or ())
-        node = super().parse_R_object(references, *state, **options)
+        node = super().parse_R_object(*state, **options)
         if node.tag and len(references or ()) == symbols and _symbol(node.tag) == "dim":
             self.attribute_bytes = self.file.tell() - start
             self.matrix_attributes[self.content[start : self.file.tell()]] = node

@@ -1,0 +1,191 @@
+import gzip
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pooch.core
+import pytest
+from formats_support import tar_of, text_cel
+from support import ROOT
+
+from unanimity.affymetrix.formats import find_arrays, read_cel
+from unanimity.errors import InputError
+from unanimity.inputs import downloads
+from unanimity.inputs.downloads import chip_files, geo_arrays, geo_series_matrix, known_chip
+from unanimity.parallel import Workers
+from unanimity.study import load_study
+
+RAW = "/geo/series/GSE2nnn/GSE2034/suppl/GSE2034_RAW.tar"
+MATRICES = "/geo/series/GSE2nnn/GSE2034/matrix/"
+MATRIX = MATRICES + "GSE2034_series_matrix.txt.gz"
+ARCHIVE = tar_of({f"GSM{n}.CEL.gz": gzip.compress(text_cel()) for n in (1, 2)})
+
+
+def matrix_on(platform):
+    return gzip.compress(f'!Series_title\t"x"\n!Sample_platform_id\t"{platform}"\n'.encode())
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked[self.path] += 1
+        content = self.server.files.get(self.path)
+        fault = self.server.faults.pop(0) if self.server.faults else None
+        if content is None or fault == "busy":
+            self.send_error(503 if fault else 404)
+            return
+        content = {"login page": b"<html>" * 999, "empty": b""}.get(fault, content)
+        self.send_response(200)
+        if fault != "cut, of unstated length":
+            self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        cut = min(1024, len(content) // 2) if fault and "cut" in fault else None
+        self.wfile.write(content[:cut])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch):
+    """All three services, on a loopback port of the test's own."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files = {RAW: ARCHIVE, MATRIX: matrix_on("GPL96")}
+        server.faults, server.asked = [], Counter()
+        for name in ("GEO", "BIOCONDUCTOR", "BRAINARRAY"):
+            url = f"http://127.0.0.1:{server.server_port}/{name.lower()}/"
+            monkeypatch.setenv(f"UNANIMITY_{name}_URL", url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=lambda seconds: None))
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_file_is_downloaded_once_and_quietly(server, cache, capfd):
+    paths = set(Workers(4).map(lambda _: geo_arrays(" gse2034", cache=cache), range(6)))
+    assert paths == {cache.subfolder("downloads") / "GSE2034_RAW.tar"}
+    assert [array.sample for array in find_arrays(paths)] == ["GSM1", "GSM2"]
+    assert server.asked == {RAW: 1}
+    assert capfd.readouterr() == ("", "")
+
+
+def test_progress_is_shown_on_request(cache, capfd):
+    geo_arrays("GSE2034", cache=cache, progress=True)
+    assert "100%" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("fault", ["cut", "cut, of unstated length", "busy", "login page", "empty"])
+@pytest.mark.parametrize(("get", "path"), [(geo_arrays, RAW), (geo_series_matrix, MATRIX)])
+def test_a_failed_transfer_is_retried_and_never_kept(fault, get, path, server, cache):
+    server.faults += [fault] * 5
+    with pytest.raises(InputError, match=f"Cannot download .*{path} some other way"):
+        get("GSE2034", cache=cache)
+    assert list(cache.subfolder("downloads").iterdir()) == []
+    assert get("GSE2034", cache=cache).read_bytes() == server.files[path]
+    assert server.asked == {path: 6}
+
+
+def test_what_a_killed_run_left_is_removed(cache):
+    for name in ("tmpa1b2_3d4", "tmp_notes.txt"):
+        (cache.subfolder("downloads") / name).write_bytes(ARCHIVE[:1024])
+    folder = geo_arrays("GSE2034", cache=cache).parent
+    assert sorted(path.name for path in folder.iterdir()) == ["GSE2034_RAW.tar", "tmp_notes.txt"]
+
+
+def test_an_archive_is_never_unpacked(server, cache, tmp_path):
+    server.files[RAW] = tar_of({"../../GSM1.CEL": text_cel(), f"{tmp_path}/GSM2.CEL": text_cel()})
+    arrays = find_arrays(geo_arrays("GSE2034", cache=cache))
+    assert [read_cel(array).intensity[0] for array in arrays] == [100, 100]
+    assert list(tmp_path.rglob("*.CEL")) == []
+
+
+def test_offline_the_message_says_what_to_put_where(server, cache):
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(InputError, match=f"cannot be reached. Get http.*{RAW}") as caught:
+        geo_arrays("GSE2034", cache=cache)
+    place = cache.subfolder("downloads") / "GSE2034_RAW.tar"
+    assert str(caught.value).endswith(f"put it at {place}")
+    place.write_bytes(ARCHIVE)
+    assert geo_arrays("GSE2034", cache=cache) == place
+
+
+def test_a_blank_url_turns_downloads_off(server, cache, monkeypatch):
+    for name in ("GEO", "BIOCONDUCTOR", "BRAINARRAY"):
+        monkeypatch.setenv(f"UNANIMITY_{name}_URL", "")
+    with pytest.raises(InputError, match="turns downloads off") as caught:
+        chip_files("HG-U133A", cache=cache)
+    assert len(caught.value.problems) == 5
+    assert f"{downloads.GEO.public}/platforms/GPLnnn/GPL96/annot/" in str(caught.value)
+
+
+def test_a_missing_file_is_not_retried(server, cache):
+    with pytest.raises(InputError, match="GEO has no raw arrays for GSE12"):
+        geo_arrays("GSE12", cache=cache)
+    assert server.asked == {"/geo/series/GSEnnn/GSE12/suppl/GSE12_RAW.tar": 1}
+    with pytest.raises(InputError, match=r"no series matrix at .*/GSE123nnn/GSE123456/"):
+        geo_series_matrix("GSE123456", cache=cache)
+
+
+def test_a_series_with_several_platforms_needs_a_choice(server, cache):
+    names = {gpl: f"GSE2034-{gpl}_series_matrix.txt.gz" for gpl in ("GPL96", "GPL97")}
+    server.files = {MATRICES + name: matrix_on(gpl) for gpl, name in names.items()}
+    server.files[MATRICES] = "".join(f'<a href="{n}">{n}</a>' for n in names.values()).encode()
+    for platform in (None, "GPL570"):
+        with pytest.raises(InputError, match=r'on GPL96, GPL97.*geo_platform = "GPL96"'):
+            geo_series_matrix("GSE2034", platform=platform, cache=cache)
+    assert geo_series_matrix("GSE2034", platform="gpl97", cache=cache).name == names["GPL97"]
+
+
+def test_the_platform_of_a_series_with_only_one_is_checked(server, cache):
+    path = geo_series_matrix("GSE2034", platform="GPL96", cache=cache)
+    server.asked.clear()
+    assert geo_series_matrix("GSE2034", platform="GPL96", cache=cache) == path
+    with pytest.raises(InputError, match="GSE2034 is on GPL96, not GPL570"):
+        geo_series_matrix("GSE2034", platform="GPL570", cache=cache)
+    assert not server.asked
+
+
+@pytest.mark.parametrize("accession", ["GSM1", "GSE", "GSE1/../2", "2034", "GSE２"])
+def test_only_an_accession_is_looked_up(accession, server, cache):
+    with pytest.raises(InputError, match="not a GEO accession"):
+        geo_arrays(accession, cache=cache)
+    assert not server.asked
+
+
+@pytest.mark.parametrize(
+    ("chip", "package", "platform"),
+    [
+        ("HG-U133A", "hgu133a", "GPLnnn/GPL96/annot/GPL96"),
+        ("HG-U133 Plus 2.0", "hgu133plus2", "GPLnnn/GPL570/annot/GPL570"),
+        ("HG-U95Av2", "hgu95av2", "GPL8nnn/GPL8300/annot/GPL8300"),
+    ],
+)
+def test_chip_files(chip, package, platform, server, cache):
+    brainarray = f"/brainarray/25.0.0/entrezg.download/{package}hsentrezg"
+    expected = {
+        ("default", "cdf"): f"/bioconductor/{package}cdf_2.18.0.tar.gz",
+        ("default", "probes"): f"/bioconductor/{package}probe_2.18.0.tar.gz",
+        ("default", "genes"): f"/geo/platforms/{platform}.annot.gz",
+        ("alternative", "cdf"): f"{brainarray}cdf_25.0.0.tar.gz",
+        ("alternative", "probes"): f"{brainarray}probe_25.0.0.tar.gz",
+    }
+    server.files = {path: gzip.compress(path.encode()) for path in expected.values()}
+    assert expected == {
+        (annotation, role): gzip.decompress(path.read_bytes()).decode()
+        for annotation, files in chip_files(chip, cache=cache).items()
+        for role, path in files.items()
+    }
+
+
+def test_similar_chips_are_not_taken_for_known_ones(cache):
+    assert known_chip("hgu133a") == known_chip("GPL96") == "HG-U133A"
+    assert not any(map(known_chip, ["HG-U133A_2", "HT_HG-U133A", "HG_U95A", "", None]))
+    with pytest.raises(InputError, match=r"not for HG-U133B.*\[chip"):
+        chip_files("HG-U133B", cache=cache)
+
+
+def test_the_example_study_is_valid():
+    study = load_study(ROOT / "examples/fox2014.toml")
+    assert len({cohort.geo for cohort in study.cohorts if cohort.kind == "arrays"}) == 7
