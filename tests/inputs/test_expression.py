@@ -50,6 +50,9 @@ def test_gene_names_resolve_to_the_same_genes(read, names):
         ("MIF", "MIF"),  # also an alias of AMH
         (" tp53\u200b", "TP53"),
         (7157.0, "TP53"),
+        ("7.157E+03", "TP53"),
+        ("2,023", "ENO1"),
+        ("ＴＰ５３", "TP53"),
         ("ENSG00000141510.16|TP53", "TP53"),
     ],
 )
@@ -64,6 +67,7 @@ def test_one_name(name, symbol):
         ("AK3L1", "ambiguous: AK3, AK4"),
         ("DDR1 /// MIR4640", "ambiguous: DDR1, MIR4640"),
         ("NaN", "not a known gene name"),
+        ("1.00616E+08", "not a known gene name"),
     ],
 )
 def test_unclear_names_are_listed_never_guessed(folder, name, reason):

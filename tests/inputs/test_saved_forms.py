@@ -63,6 +63,8 @@ FORMS = {
     "pandas row numbers": lambda t: t.to_csv(),
     "R row numbers": lambda t: t.set_axis(range(1, len(t) + 1)).to_csv(quoting=2),
     "rows reversed": lambda t: csv(t[::-1]),
+    "totals below": lambda t: csv(t) + "Total" + ",99" * (t.shape[1] - 1),
+    "full-width digits": lambda t: csv(t).replace(",7", ",７"),
     "xlsx": workbook,
     "xlsx with a margin": lambda t: workbook(t, startrow=3, startcol=2),
     "Parquet": lambda t: t.to_parquet(),
@@ -88,6 +90,22 @@ def test_numbered_patients_against_entrez_ids(folder, turned):
     table = table.T.rename_axis("id") if turned else table
     folder.through_study(matrix=table, clinical=clinical(samples)).assert_clean(samples=samples)
     assert read_expression(table, samples=samples).values.columns.tolist() == samples
+
+
+def test_gene_names_in_the_last_column(read):
+    read(matrix=matrix().reset_index().iloc[:, ::-1]).assert_clean()
+
+
+@pytest.mark.parametrize("mark", [",", ".", "\u202f"])
+def test_counts_and_days_with_grouped_thousands(read, mark):
+    def grouped(number):
+        return f"{number:,}".replace(",", mark)
+
+    days = [607, *range(1000, 1011)]
+    table = clinical(days=list(map(grouped, days)))
+    result = read(counts=(counts() * 7).map(grouped), clinical=table, time="days", time_unit="days")
+    np.testing.assert_array_equal(result.values, counts() * 7)
+    np.testing.assert_allclose(result.outcome["years"] * 365.25, days)
 
 
 def test_gct(read):
@@ -154,7 +172,9 @@ def test_numbers(cells, separator, expected):
     np.testing.assert_array_equal(to_numbers(cells, separator), expected)
 
 
-@pytest.mark.parametrize(("cell", "separator"), [("1,523", "\t"), ("1,523", ";"), ("1.523", ";")])
+@pytest.mark.parametrize(
+    ("cell", "separator"), [("1,523", "\t"), ("1,523", ";"), ("1.523", ";"), ("1.523", "\t")]
+)
 def test_a_mark_that_may_group_thousands_is_not_guessed(cell, separator):
     with pytest.raises(NotANumberError, match="could be 1523 or"):
         to_numbers(["607", cell], separator)
@@ -167,7 +187,7 @@ def test_every_float_survives_either_notation(values):
     assert to_numbers([cell.replace(".", ",") for cell in cells], ";").tolist() == values
 
 
-@pytest.mark.parametrize("name", ["Müller", "Ødegård", "José", "患者", "Иванов", "a°", "é"])
+@pytest.mark.parametrize("name", ["Müller", "Ødegård", "José", "患者", "Иванов", "a°", "é", "a−"])
 def test_utf8_is_never_taken_for_another_encoding(folder, name):
     samples = [f"{name}{n}" for n in range(12)]
     assert set(read_expression(folder.file(matrix(samples=samples))).values) == set(samples)

@@ -133,6 +133,7 @@ def test_prose_gives_no_genes(folder):
     ("content", "message"),
     [
         ("", "holds no genes"),
+        ("gene,weight\n,1", "holds no genes"),
         ("nonesuch", "no human gene: nonesuch"),
         ("gene,direction\nADM,up\nADM,down", "ADM both up and down"),
         ("gene,direction\nADM,up\nCA9,sideways", "direction of CA9 is 'sideways'"),

@@ -212,7 +212,7 @@ def _lengths(table: Table) -> np.ndarray:
     if not (positions := named(table.columns, LENGTH_COLUMN)):
         return np.full(len(table.cells), np.nan)
     try:
-        lengths = to_numbers(table.at(positions[0]), table.separator)
+        lengths = to_numbers(table.at(positions[0]), table.separator, whole=True)
     except NotANumberError as error:
         raise InputError(
             f"{table.name}, {table.at(0)[error.position]}: the length {error}."

@@ -23,7 +23,7 @@ MISSING_NUMBER = MISSING | {"-", "–", "—", ".", "?", "none", "nd", "n.d."}
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\xad"))
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_SPACED = r"^[+-]?\d{1,3}([ '’\x{a0}\x{202f}\x{2009}]\d{3})+([.,]\d+)?$"
+_SPACED = r"^[+-]?\d{1,3}([ '’]\d{3})+([.,]\d+)?$"
 
 
 class NotANumberError(ValueError):
@@ -50,14 +50,18 @@ def cell_text(value: object) -> str:
     return cell_text(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def word(name: object) -> str:
     """A name without its case and punctuation, which R and spreadsheets both change."""
-    return re.sub(r"[\W_]+", "", str(name).casefold())
+    return re.sub(r"[\W_]+", "", _folded(str(name)))
 
 
 def category(cell: str) -> str:
     """A form in which equal values are equal: `Dead` and `dead`, or `1`, `1.0` and `01`."""
-    folded = " ".join(cell.casefold().split())
+    folded = " ".join(_folded(cell).split())
     whole = re.fullmatch(r"\+?0*(\d+)(?:[.,]0{1,2}|\.0+)?", folded)
     return whole[1] if whole else folded
 
@@ -75,7 +79,8 @@ def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
 
 
 def _tidied(cells: Sequence[str] | np.ndarray) -> pa.Array:
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(pa.array(cells, pa.string())))
+    text = pc.utf8_normalize(pa.array(cells, pa.string()), "NFKC")
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(text))
     text = pc.if_else(pc.is_in(text, pa.array(sorted(MISSING_NUMBER))), "", text)
     text = pc.replace_substring_regex(text, "^'", "")
     text = pc.replace_substring_regex(text, "^[−–]", "-")
@@ -84,7 +89,7 @@ def _tidied(cells: Sequence[str] | np.ndarray) -> pa.Array:
     return text
 
 
-def _decimal_mark(text: pa.Array, separator: str) -> str:
+def _decimal_mark(text: pa.Array, separator: str, whole: bool) -> str:
     """In 1,523 or 1.523 the mark may group thousands, so the other cells decide."""
     doubtful = _matches(text, r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$")
     shown = {
@@ -99,8 +104,12 @@ def _decimal_mark(text: pa.Array, separator: str) -> str:
     first = int(doubtful.argmax())
     cell = text[first].as_py()
     mark = cell[-4]
-    if mark == "." and separator != ";":
+    # Among grouped numbers, those under 1,000 have no mark. Among decimals, few would have none.
+    hundreds = _matches(text, r"^[+-]?[1-9]\d\d$").any()
+    if mark == "." and (not separator or (separator != ";" and not hundreds)):
         return mark
+    if whole and hundreds:
+        return "," if mark == "." else "."
     if not _matches(text, r"^[+-]?\d+$").any() and (separator == ";" or doubtful.sum() >= 20):
         return mark
     raise NotANumberError(
@@ -110,16 +119,21 @@ def _decimal_mark(text: pa.Array, separator: str) -> str:
     )
 
 
-def decimal_mark(cells: Sequence[str], separator: str) -> str:
+def decimal_mark(cells: Sequence[str], separator: str, *, whole: bool) -> str:
     """Whether these numbers are written with a point or a comma."""
-    return _decimal_mark(_tidied(cells), separator)
+    return _decimal_mark(_tidied(cells), separator, whole)
 
 
-def to_numbers(cells: Sequence[str] | np.ndarray, separator: str = "") -> np.ndarray:
-    """Cells as floats, NaN where missing. `separator` is that of the file that they came from."""
+def to_numbers(
+    cells: Sequence[str] | np.ndarray, separator: str = "", *, whole: bool = False
+) -> np.ndarray:
+    """Cells as floats, NaN where missing.
+
+    `separator` is that of their file, if it is text. `whole` says that they are counts or days.
+    """
     text = _tidied(cells)
-    if separator == ";" or _matches(text, r",|\..*\.").any():
-        mark = _decimal_mark(text, separator)
+    mark = _decimal_mark(text, separator, whole)
+    if mark == "," or _matches(text, ",").any():
         group = "," if mark == "." else "."
         grouped = _matches(text, rf"^[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{mark}]\d+)?$")
         text = pc.if_else(grouped, pc.replace_substring(text, group, ""), text)

@@ -128,11 +128,12 @@ def _years(patients: Patients, times: Sequence[str], unit: str) -> np.ndarray:
     time = np.full(len(samples), np.nan)
     for column in times:
         try:
-            time = np.where(np.isnan(time), to_numbers(table.column(column), table.separator), time)
+            own = to_numbers(table.column(column), table.separator, whole=plural == "days")
         except NotANumberError as error:
             raise InputError(
                 f"{table.name}, patient {samples[error.position]}, column '{column}': {error}."
             ) from None
+        time = np.where(np.isnan(time), own, time)
     if (bad := (time < 0) | np.isinf(time)).any():
         raise InputError(
             f"{table.name}: '{times[0]}' is negative or infinite for {examples(samples[bad])}. "

@@ -42,16 +42,15 @@ def read_delimited(stream: IO[str], path: Path, whole: bool, workers: Workers) -
             "`clinical`, and the series' supplementary table as `counts` or `matrix`."
         )
     rows = [head.rows([line], path, n)[0] for n, line in enumerate(head.lines)]
-    layout, start = find_layout(rows, path, head.separator)
+    layout, start = find_layout(rows, path, whole, head.separator)
     shown = [row[n] for row in rows[start:] for n in layout.numbers[:200] if n < len(row)]
     try:
-        doubt = head.separator == ";" or "," in "".join(shown)
-        mark = decimal_mark(shown, head.separator) if doubt else "."
+        mark = decimal_mark(shown, head.separator, whole=whole)
     except NotANumberError as error:
         raise InputError(f"{path}: {error}.") from None
-    parser = _Parser(head, layout, mark, whole)
+    parser = _Parser(head, layout, mark)
     texts = _blocks(stream, head, start, path, len(layout.header))
-    grid = layout.assemble(_parsed(parser, texts, len(head.preamble) + start, workers), whole)
+    grid = layout.assemble(_parsed(parser, texts, len(head.preamble) + start, workers))
     if rows[0][:1] in (["#1.2"], ["#1.3"]) and rows[1][:1] > [""]:
         promised = rows[1][0]
         if promised.isdecimal() and len(grid.values) < int(promised):
@@ -91,7 +90,7 @@ def _parsed(
 class _Parser:
     """Reads plainly written numbers with Arrow. Gives None for anything else."""
 
-    def __init__(self, head: Head, layout: Layout, mark: str, whole: bool) -> None:
+    def __init__(self, head: Head, layout: Layout, mark: str) -> None:
         self.head, self.layout = head, layout
         self.names = [str(n) for n in range(len(layout.header))]
         # The quickest reading first: Arrow pays for each missing marker in each column and block.
@@ -104,7 +103,7 @@ class _Parser:
                 decimal_point=mark,
                 check_utf8=False,
             )
-            for number, nulls in [(pa.int32(), _NULLS[:0])] * whole + readings
+            for number, nulls in [(pa.int32(), _NULLS[:0])] * layout.whole + readings
         ]
         self.likeliest = 0
 

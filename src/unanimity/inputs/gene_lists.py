@@ -183,7 +183,7 @@ def _titled(
         row
         for row in body
         if any(n < len(row) and row[n].casefold() not in MISSING for n in naming)
-        and (sum(map(bool, row)) > 1 or " " not in "".join(row))
+        and (sum(map(bool, row)) > 1 or "".join(row).replace("-", "").isalnum() or share(row))
     ]
     columns = _columns(body, len(header))
     names = [tuple(columns[n][row] for n in naming) for row in range(len(body))]

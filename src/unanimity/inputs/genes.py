@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -87,7 +88,7 @@ def resolve_genes(names: Iterable[object]) -> pd.DataFrame:
     or the reason why it has no gene.
     """
     texts = [cell_text(name) for name in ([names] if isinstance(names, str) else names)]
-    keys = [text.upper() for text in texts]
+    keys = [unicodedata.normalize("NFKC", text).upper() for text in texts]
     found = _resolve(set(keys))
     entrez = np.zeros(len(keys), dtype=np.int64)
     how = []
@@ -155,6 +156,15 @@ def _readings(key: str) -> tuple[list[str], str]:
     if dates := _dates(key):
         symbols = [f"{prefix}{day}" for month, day in dates for prefix in _DATE_PREFIXES[month]]
         return symbols + ["SEP15"] * ((9, 15) in dates), "date made by Excel"
+    if re.fullmatch(r"\d(\.\d+)?E\+?0?\d", key):  # R writes 100000 as 1e+05
+        # A spreadsheet shows a long ID rounded, and the rounded number is another gene's.
+        exact = len(key.partition("E")[0].replace(".", "")) > int(key[-1]) or key[1] == "E"
+        return [f"{float(key):f}".removesuffix(".000000")] * exact, ""
+    if re.fullmatch(r"\d{1,3}([ ,.'’]\d{3})+", key):
+        # With commas, 205,768 may also be a list of two genes.
+        parts = key.split(",")
+        listing = len(parts) > 1 and not any(part.startswith("0") for part in parts)
+        return [re.sub(r"\D", "", key), *parts * listing], ""
     if len(several := _SEVERAL.split(key)) > 1:
         return several, ""
     if match := _PAIR.fullmatch(key):

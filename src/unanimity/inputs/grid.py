@@ -52,8 +52,8 @@ def read_grid(source: Source, *, whole: bool, sheet: str | None, workers: Worker
     form = file_format(path)
     if form == "workbook" or sheet is not None:
         rows, _ = read_rows(path, sheet=sheet)
-        layout, start = find_layout(rows[:200], path, "")
-        return layout.assemble([layout.from_cells(rows[start:], start)], whole)
+        layout, start = find_layout(rows[:200], path, whole)
+        return layout.assemble([layout.from_cells(rows[start:], start)])
     if form == "parquet":
         return _from_frame(read_parquet(path, MAX_MATRIX_CELLS), str(path), whole)
     with open_text(path) as stream:
@@ -83,7 +83,9 @@ def _from_frame(frame: pd.DataFrame, name: str, whole: bool) -> Grid:
         text = [(cell_text(title), frame.index.get_level_values(n)) for n, title in levels] + text
     names = np.array([[cell_text(cell) for cell in cells] for _, cells in text], dtype=object).T
     header = [title for title, _ in text] + [titles[n] for n in numbers]
-    layout = Layout(name, header, list(range(len(text))), list(range(len(text), len(header))))
+    layout = Layout(
+        name, header, list(range(len(text))), list(range(len(text), len(header))), whole
+    )
 
     def blocks() -> Iterator[Block]:
         for rows in row_blocks(len(frame), len(numbers)):
@@ -94,7 +96,7 @@ def _from_frame(frame: pd.DataFrame, name: str, whole: bool) -> Grid:
                 cells = np.hstack([own, part.to_numpy(dtype=object)])
                 yield layout.from_cells([list(map(cell_text, row)) for row in cells], rows.start)
 
-    return layout.assemble(blocks(), whole)
+    return layout.assemble(blocks())
 
 
 def _from_anndata(data: Source, whole: bool) -> Grid:
@@ -108,6 +110,6 @@ def _from_anndata(data: Source, whole: bool) -> Grid:
     names = np.array([[cell_text(cell) for cell in cells] for cells in columns], dtype=object).T
     header = ["", *map(cell_text, annotation.columns), *map(cell_text, data.obs.index)]
     count = len(columns)
-    layout = Layout(name, header, list(range(count)), list(range(count, len(header))))
+    layout = Layout(name, header, list(range(count)), list(range(count, len(header))), whole)
     values = data.X.toarray() if hasattr(data.X, "toarray") else np.asarray(data.X)
-    return replace(layout.assemble([(names, values.T)], whole), genes_in_rows=True)
+    return replace(layout.assemble([(names, values.T)]), genes_in_rows=True)

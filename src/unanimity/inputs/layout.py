@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from .cells import (
     to_numbers,
     word,
 )
-from .genes import resolve_genes
+from .genes import gene_share, resolve_genes
 from .tables import (
     Table,
     aligned_header,
@@ -58,6 +58,8 @@ class Layout:
     #: The positions of the label columns and of the columns of numbers.
     labels: list[int]
     numbers: list[int]
+    #: Whether the values are counts, which are kept as 32-bit integers while that is exact.
+    whole: bool
     separator: str = ""
 
     def from_cells(self, rows: Sequence[list[str]], before: int) -> Block:
@@ -76,16 +78,16 @@ class Layout:
             kept.append((row + [""] * (width - len(row)))[:width])
         cells = np.array(kept, dtype=object).reshape(-1, width)
         try:
-            values = to_numbers(cells[:, self.numbers].ravel(), self.separator)
+            values = to_numbers(cells[:, self.numbers].ravel(), self.separator, whole=self.whole)
         except NotANumberError as error:
             at, column = divmod(error.position, len(self.numbers))
             place = f"row {cells[at, self.labels[0]]}, column {self.header[self.numbers[column]]}"
             raise InputError(f"{self.name}, {place}: {error}.") from None
         return cells[:, self.labels], values.reshape(-1, len(self.numbers))
 
-    def assemble(self, blocks: Iterable[Block], whole: bool) -> Grid:
+    def assemble(self, blocks: Iterable[Block]) -> Grid:
         """Stack blocks in an array that grows in place, so that there is never a second copy."""
-        values = np.empty((0, len(self.numbers)), dtype=np.int32 if whole else np.float64)
+        values = np.empty((0, len(self.numbers)), dtype=np.int32 if self.whole else np.float64)
         labels = [np.empty((0, len(self.labels)), dtype=object)]
         for names, block in blocks:
             if (unnamed := (names == "").all(axis=1)).any():
@@ -129,29 +131,37 @@ def is_text(cells: Iterable[str]) -> bool:
     return balance > 0
 
 
-def _classify(name: str, header: list[str], rows: Sequence[list[str]], separator: str) -> Layout:
-    """Tell the columns of names and annotation from the columns of values."""
-    labels: list[int] = []
-    numbers: list[int] = []
+def _classify(
+    name: str, header: list[str], rows: Sequence[list[str]]
+) -> tuple[list[int], list[int]]:
+    """The positions of the columns of names and annotation, and of the columns of values."""
     check_size(name, 1, len(header))
-    for n, title in enumerate(header):
-        cells = (row[n] for row in rows if n < len(row))
-        if not title and not any(row[n] for row in rows if n < len(row)):
-            continue
-        last = n == len(header) - 1 and not numbers
-        if not labels or (ANNOTATION.fullmatch(word(title)) and not last) or is_text(cells):
-            labels.append(n)
-        else:
-            numbers.append(n)
-    if not numbers:
+    used = [n for n, title in enumerate(header) if title or any(_column(rows, n))]
+    labels = [n for n in used if ANNOTATION.fullmatch(word(header[n])) or is_text(_column(rows, n))]
+    # Names may be numbers too, so the first column holds names unless they clearly come last.
+    trailing = labels and labels == used[-len(labels) :]
+    if not (
+        trailing and header[used[0]] and any(gene_share(_column(rows, n)) > 0.5 for n in labels)
+    ):
+        labels = sorted({used[0], *labels})
+    # One sample may go by a name such as `sample`.
+    if labels == used and len(used) > 1 and not is_text(_column(rows, used[-1])):
+        labels.pop()
+    if not (numbers := sorted(set(used) - set(labels))):
         raise InputError(
             f"{name} has no columns of numbers. An expression table has genes down one side and "
             "samples along the other."
         )
-    return Layout(name, header, labels, numbers, separator)
+    return labels, numbers
 
 
-def find_layout(rows: list[list[str]], path: Path, separator: str) -> tuple[Layout, int]:
+def _column(rows: Sequence[list[str]], position: int) -> Iterator[str]:
+    return (row[position] for row in rows if position < len(row))
+
+
+def find_layout(
+    rows: list[list[str]], path: Path, whole: bool, separator: str = ""
+) -> tuple[Layout, int]:
     """The layout, and the first row of values."""
     if len(rows) > 2 and rows[0][:1] in (["#1.2"], ["#1.3"]):
         # GCT 1.3 counts, in its second line, the rows of sample annotation below the header.
@@ -171,7 +181,8 @@ def find_layout(rows: list[list[str]], path: Path, separator: str) -> tuple[Layo
     body = [row for row in rows[start:] if any(row) and not row[0].startswith(("#", "!"))]
     if not body:
         raise InputError(f"{path} has no rows of values below its header.")
-    return _classify(str(path), aligned_header(header, body), body, separator), start
+    header = aligned_header(header, body)
+    return Layout(str(path), header, *_classify(str(path), header, body), whole, separator), start
 
 
 def _is_gene(name: str) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from .cells import MISSING_NUMBER, NotANumberError, category, to_numbers
-from .coding import EVENT_NAME, TIME_NAME, event_codes, named_endpoint, words
+from .coding import EVENT_NAME, TIME_NAME, event_codes, named_endpoint, named_unit, words
 from .tables import Table
 
 _NOT_TIME = re.compile(r"\b(age|birth|dx|date|year of|pack|smoked|collection|size)\b")
@@ -31,8 +31,12 @@ class Columns:
         return named_endpoint(*self.time, self.event)
 
 
+def _times(table: Table, name: str) -> np.ndarray:
+    return to_numbers(table.column(name), table.separator, whole=named_unit(name) in ("days", None))
+
+
 def longest(table: Table, time: tuple[str, ...]) -> float:
-    return max(np.nanmax(to_numbers(table.column(name), table.separator)) for name in time)
+    return max(np.nanmax(_times(table, name)) for name in time)
 
 
 def event_values(table: Table, column: str) -> list[str]:
@@ -72,7 +76,7 @@ def _is_time(table: Table, name: str) -> bool:
     if not TIME_NAME.search(words(name)) or _NOT_TIME.search(words(name)):
         return False
     try:
-        numbers = to_numbers(table.column(name), table.separator)
+        numbers = _times(table, name)
     except NotANumberError:
         return False
     return len(np.unique(numbers[numbers >= 0])) > 3
@@ -85,7 +89,7 @@ def _is_event(table: Table, name: str) -> bool:
 
 def _merit(table: Table, pair: Columns) -> tuple[bool, ...]:
     of_time, of_event = named_endpoint(*pair.time), named_endpoint(pair.event)
-    times = [np.isfinite(to_numbers(table.column(name), table.separator)) for name in pair.time]
+    times = [np.isfinite(_times(table, name)) for name in pair.time]
     timed = np.any(times, axis=0)
     values = {category(cell) for cell in table.column(pair.event)[timed]} - MISSING_NUMBER
     known = np.array([category(cell) not in MISSING_NUMBER for cell in table.column(pair.event)])

@@ -148,7 +148,7 @@ class _Reader:
         if isinstance(spec, Signature):
             return [spec]
         if isinstance(spec, pd.DataFrame):
-            return self.signatures(_named(self.lists(spec), "custom"), "a DataFrame")
+            return self.signatures(_named(self.lists(spec) or {"": []}, "custom"), "a DataFrame")
         if isinstance(spec, SignatureSpec):
             return self._from_spec(spec)
         if not is_path(spec):
@@ -175,6 +175,8 @@ class _Reader:
         lists = {name: lists[name] for name in spec.sets or lists}
         if spec.name and len(lists) > 1:
             raise InputError(f"{path} holds {len(lists)} signatures, so one `name` is not enough.")
+        if not lists:
+            raise InputError(f"{path} holds no genes.")
         if len(lists) > MAX_SIGNATURES:
             raise InputError(f"{path} is over the limit of {MAX_SIGNATURES:,} signatures.")
         return self.signatures({spec.name or name: own for name, own in lists.items()}, path.name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,7 @@ Source = Any
 
 
 _HEADER_ROWS = 200
+_SUMMARY = re.compile("(grand)?total|sum|mean|average|median")
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,6 +205,8 @@ def tabulate(name: str, rows: list[list[str]], start: int, separator: str = "") 
         for number, row in enumerate(rows[start + 1 :], start + 2)
         if any(row) and row != rows[start] and not (row[0].startswith("#") and not any(row[1:]))
     ]
+    if numbered and _SUMMARY.fullmatch(word(numbered[-1][1][0])):
+        del numbered[-1]
     if not numbered:
         raise InputError(f"{name} has no rows below its header.")
     header = aligned_header(rows[start], [row for _, row in numbered])

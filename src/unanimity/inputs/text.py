@@ -59,7 +59,7 @@ def file_format(path: Path) -> str:
 @contextmanager
 def open_text(path: Path) -> Iterator[IO[str]]:
     """The file's text, gzipped or not. Faults while it is read become an `InputError`."""
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
     opener = igzip.open if file_format(path) == "gzip" else open
     try:
@@ -67,13 +67,14 @@ def open_text(path: Path) -> Iterator[IO[str]]:
             start = stream.read(_ENCODING_BYTES)
         if len(start) == _ENCODING_BYTES:
             start = start[: start.rfind(b"\n") // 2 * 2]  # whole characters
-        match = from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
-        if match is None or "\0" in str(match):
+        decoded = UnicodeDammit(start, user_encodings=["utf-8", "windows-1252", "latin-1"])
+        if "\0" in (decoded.unicode_markup or ""):
             raise InputError(
                 f"{path} is not a table that can be read. "
                 "Save it as tab- or comma-separated UTF-8 text, xlsx or Parquet."
             )
-        with io.TextIOWrapper(opener(path, "rb"), match.encoding, errors="replace") as text:
+        encoding = decoded.original_encoding or "utf-8"
+        with io.TextIOWrapper(opener(path, "rb"), encoding, errors="replace") as text:
             yield text
     except (OSError, EOFError, IsalError) as error:  # type: ignore[misc]
         raise InputError(f"{path} is damaged or incomplete ({error}). Get it again.") from None
