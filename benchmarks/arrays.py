@@ -21,6 +21,7 @@ from unanimity.affymetrix.frozen import FrozenPipelines, learn
 from unanimity.cache import Cache
 
 from .harness import SHARED, UNANIMITY, Figure, best_of, command, rscript
+from .simulated_arrays import write_u95_arrays
 
 COHORTS = {name: SHARED / "data/arrays/hgu95av2" / name for name in ("early", "late")}
 CHIPS = {
@@ -43,7 +44,7 @@ R_CALLS = {
 R_SCRIPT = """
 suppressMessages(library(affy))
 words <- commandArgs(TRUE)
-chip <- load(words[1])
+chip <- grep("cdf$", load(words[1]), value = TRUE)
 files <- list.files(words[-(1:2)], full.names = TRUE)
 read <- function() ReadAffy(filenames = files, cdfname = chip)
 seconds <- system.time(result <- suppressWarnings(CALL))[["elapsed"]]
@@ -151,8 +152,8 @@ def measure(work: Path) -> Iterator[Figure]:
     )
     yield Figure("One array under all frozen pipelines", seconds, target="2 s", note="with set-up")
 
-    many = bench.copies("many", binary, 20)
+    many = [write_u95_arrays(work / "many")]
     for algorithm in ALGORITHMS:
         run = bench.command(algorithm, many, repeats=1)
-        what, note = f"{algorithm.upper()}, 940 arrays", "whole command; 20 copies of the 47"
+        what, note = f"{algorithm.upper()}, 940 arrays", "whole command; simulated from the 47"
         yield Figure(what, run.seconds, target="1,536 MiB", peak_mib=run.peak_mib, note=note)

@@ -150,7 +150,8 @@ def _spread_positions(ordered: np.ndarray) -> np.ndarray:
 
     The floor is sensitive to rounding, so the arithmetic is that of R's `quantile`.
     """
-    edges = ordered.searchsorted(np.linspace(*np.quantile(ordered, [0.001, 0.999]), 26), "right")
+    low, high = np.quantile(ordered, [0.001, 0.999])
+    edges = ordered.searchsorted(np.linspace(low, high, 26), "right")
     positions = []
     for first, size in zip(edges[:-1], np.diff(edges), strict=True):
         z = 1 + (size - 1) * np.linspace(0, 1, min(size, 200))

@@ -22,7 +22,7 @@ def select(work: np.ndarray, size: int, position: float) -> float:
     while size > _FEW:
         a, b, c = work[size // 4], work[size // 2], work[3 * size // 4]
         pivot = max(min(a, b), min(max(a, b), c))
-        less = up_to = kept = np.intp(0)
+        less = up_to = kept = 0
         for i in range(size):
             less += work[i] < pivot
             up_to += work[i] <= pivot
@@ -63,7 +63,7 @@ def select_near(
     values: np.ndarray, position: float, low: float, high: float, work: np.ndarray
 ) -> float:
     """`select` that spares `values`, and is quicker if the answer lies between `low` and `high`."""
-    less = up_to = kept = np.intp(0)
+    less = up_to = kept = 0
     for i in range(len(values)):
         less += values[i] < low
         up_to += values[i] <= high
