@@ -9,7 +9,9 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
-    """Tests never touch the user's own cache."""
+    """Tests never touch the user's own cache, or a live service."""
+    for service in ("GEO", "BIOCONDUCTOR", "BRAINARRAY"):
+        os.environ[f"UNANIMITY_{service}_URL"] = ""
     os.environ["UNANIMITY_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
@@ -18,3 +20,19 @@ def cache(tmp_path):
     from unanimity.cache import Cache
 
     return Cache(tmp_path / "cache")
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory, _private_cache):
+    """The simulated demo study, opened."""
+    import unanimity as un
+
+    return un.open_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture
+def counts_study(tmp_path):
+    """The study file of two small simulated RNA-seq cohorts."""
+    from unanimity.simulate import write_counts_study
+
+    return write_counts_study(tmp_path / "data")

@@ -28,7 +28,7 @@ Value = TypeVar("Value")
 # A file changed this recently could change again without its time stamps moving.
 _SETTLED_NS = 2 * 10**9
 # Code that only presents results cannot change them.
-_PRESENTATION = {"plots", "report", "explore", "notebooks", "templates", "cli", "html.py"}
+_PRESENTATION = {"plots", "report", "explorer", "notebooks", "templates", "cli", "html.py"}
 
 
 def default_folder() -> Path:

@@ -12,8 +12,20 @@ import pandas as pd
 
 from . import wording
 
-_P_VALUE = re.compile(r"(^|_)[pq]($|_)")
-_ABBREVIATIONS = {"hr": "HR", "aic": "AIC", "rle": "RLE", "iqr": "IQR", "se": "SE", "sd": "SD"}
+_P_VALUE = re.compile(r"(^|(?<!cochran)_)[pq]$")
+_SHARES = {"i2", "agreement", "target", "random_significant"}
+_ABBREVIATIONS = {
+    "hr": "HR",
+    "aic": "AIC",
+    "rle": "RLE",
+    "iqr": "IQR",
+    "se": "SE",
+    "sd": "SD",
+    "ph": "PH",
+    "chi2": "χ²",
+    "tau2": "τ²",
+    "i2": "I²",
+}
 
 
 @functools.cache
@@ -25,15 +37,8 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    formats = (
-        wording.ratio,
-        wording.p_value,
-        wording.percent,
-        wording.counted,
-        wording.interval,
-        wording.fit,
-    )
-    environment.filters.update({function.__name__: function for function in formats})
+    formats = ("ratio", "interval", "fit", "span", "percent")
+    environment.filters.update({name: getattr(wording, name) for name in formats})
     return environment
 
 
@@ -82,7 +87,7 @@ def _format(column: str) -> Callable[[Any], str]:
             return str(value)
         if _P_VALUE.search(column):
             return wording.p_value(value)
-        if "share" in column:
+        if "share" in column or column in _SHARES:
             return wording.percent(value)
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 
 def ratio(value: float) -> str:
@@ -44,3 +45,15 @@ def fit(row: Mapping[str, float]) -> str:
     hr, lower, upper, p = (row[model + name] for name in ("hr", "lower", "upper", "p"))
     text = f"{'Stratified ' if model else ''}HR {interval(hr, lower, upper)}"
     return text if math.isnan(p) else f"{text}, p = {p_value(p)}"
+
+
+def span(values: Iterable[float], written: Callable[[Any], str] = ratio) -> str:
+    """`1.41 to 2.72`, or the one value if both ends read the same."""
+    known = [value for value in values if not math.isnan(value)] or [math.nan]
+    return " to ".join(dict.fromkeys([written(min(known)), written(max(known))]))
+
+
+def listed(names: Iterable[str]) -> str:
+    """`a, b and c`."""
+    *others, last = list(names) or [""]
+    return f"{', '.join(others)} and {last}" if others else last

@@ -27,7 +27,7 @@ class Batch:
 
     @staticmethod
     def of(matrix: pd.DataFrame, rows: pd.DataFrame) -> Batch:
-        """From a matrix as read, with its rows' `entrez` and `length`. Empty rows map to no gene."""
+        """From a matrix and its rows' `entrez` and `length`. Empty rows map to no gene."""
         values = matrix.to_numpy()
         entrez = np.where(
             np.isnan(np.fmax.reduce(values, axis=1)), NO_GENE, entrez_codes(rows["entrez"])

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import quantiles
-from ..parallel import Workers
 from ..numerics import row_blocks
+from ..parallel import Workers
 
 Reference = dict[str, Any]
 Values = NDArray[np.float64]

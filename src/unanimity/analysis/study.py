@@ -1,0 +1,138 @@
+"""The one object that chains study, expression, votes and calls for every caller."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from ..cache import Cache, watch
+from ..ensemble import Votes
+from ..errors import InputError, Problems, UnsupportedError, suggestion
+from ..html import paragraph, table_html
+from ..inputs.platforms import load_platforms
+from ..inputs.signatures import signature_files, study_signatures
+from ..parallel import Workers
+from ..preprocess.arrays import ArraySource
+from ..preprocess.source import validate_choices
+from ..preprocess.tables import TableSource
+from ..signature import Signature
+from ..study import Study, load_study
+from ..wording import counted
+from . import clinical, controls, description, ensembles, paper
+from .platform import Platform
+
+#: What `Analysis.table` offers. Each is a function of one platform.
+TABLES: dict[str, Callable[[Platform], pd.DataFrame]] = {
+    "patients": description.patients,
+    "coverage": description.coverage,
+    "votes": ensembles.votes,
+    "calls": ensembles.calls,
+    "hazard": ensembles.hazard,
+    "verdicts": controls.summary,
+    "controls": controls.controls,
+    "matched_size": controls.matched_size,
+    "survival_tests": clinical.survival_tests,
+    "adjusted": clinical.adjusted,
+    "subgroups": clinical.by_subgroup,
+    "cohorts": clinical.by_cohort,
+    "meta_analysis": clinical.meta_analysis,
+    "paired_tests": paper.paired_tests,
+    "subsets": paper.subsets,
+    "smallest_sets": paper.smallest_sets,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A study whose inputs are valid. Results are computed when first asked for, and cached."""
+
+    study: Study
+    signatures: list[Signature]
+    platforms: dict[str, Platform]
+    cache: Cache
+    workers: Workers
+    #: Every file that was read, the study file first.
+    files: list[Path]
+    #: Fails if one of `files` has been edited since the study was opened.
+    verify_inputs: Callable[[], None]
+
+    def platform(self, name: str | None = None) -> Platform:
+        """The platform of that name. A study with only one needs no name."""
+        if name is None and len(self.platforms) == 1:
+            (name,) = self.platforms
+        if name not in self.platforms:
+            raise InputError(f"Name a platform. {suggestion(name or '', self.platforms)}")
+        return self.platforms[name]
+
+    def votes(self, signature: str, platform: str | None = None) -> Votes:
+        """One signature's votes, whose `calls` are its ensemble."""
+        return self.platform(platform).votes_of(signature)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the report's main tables, such as `hazard` or `verdicts`, over all platforms."""
+        if name not in TABLES:
+            raise InputError(f"There is no table '{name}'. {suggestion(name, TABLES)}")
+        parts, reasons = [], []
+        for platform in self.platforms.values():
+            try:
+                parts.append(TABLES[name](platform))
+            except UnsupportedError as reason:
+                reasons.append(reason)
+        if not parts:
+            raise reasons[0]
+        return pd.concat(parts, ignore_index=True)
+
+    def preprocess(self) -> None:
+        """Run every pipeline and score every signature now, rather than on first use."""
+        for platform in self.platforms.values():
+            _ = platform.votes
+
+    def describe_pipelines(self) -> list[str]:
+        """For each platform, how many pipelines it has and what was left out."""
+        return [
+            " ".join([f"{name}: {counted(len(one.pipelines), 'pipeline')}.", *one.source.left_out])
+            for name, one in self.platforms.items()
+        ]
+
+    def _repr_html_(self) -> str:
+        title = self.study.name + (" (simulated)" if self.study.simulated else "")
+        caption = f"{title}: {counted(len(self.signatures), 'signature')}."
+        lines = map(paragraph, self.describe_pipelines())
+        return table_html(self.table("patients"), caption=caption) + "".join(lines)
+
+
+def open_study(
+    path: str | Path, *, cache: Cache | None = None, workers: Workers | None = None
+) -> Analysis:
+    """Read and check a study file and its inputs. One `InputError` lists all that is wrong."""
+    cache, workers = cache or Cache(), workers or Workers.from_environment()
+    study = load_study(path)
+    problems = Problems()
+    with problems.collecting():
+        signatures = study_signatures(study)
+    with problems.collecting():
+        data = load_platforms(study, cache, workers)
+    problems.raise_any()
+    files = [study.path, *signature_files(study), *(path for one in data for path in one.files)]
+    verify = watch(files := list(dict.fromkeys(files)))
+    sources = [
+        (ArraySource if one.kind == "arrays" else TableSource)(one, study, cache, workers)
+        for one in data
+    ]
+    validate_choices(study, sources)
+    platforms = {source.data.name: Platform(source, signatures) for source in sources}
+    return Analysis(study, signatures, platforms, cache, workers, files, verify)
+
+
+def open_demo(
+    folder: str | Path | None = None, *, cache: Cache | None = None, workers: Workers | None = None
+) -> Analysis:
+    """The simulated demo study, whose files are written to `folder`, or else into the cache."""
+    from ..simulate import write_demo_study
+
+    cache = cache or Cache()
+    study = write_demo_study(cache.subfolder("demo") if folder is None else Path(folder))
+    return open_study(study, cache=cache, workers=workers)

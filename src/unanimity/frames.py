@@ -1,0 +1,88 @@
+"""The method on your own DataFrames, with no study file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .ensemble import Votes
+from .errors import InputError, examples, suggestion
+from .inputs.expression import read_expression
+from .inputs.signatures import load_signatures, make_signature
+from .parallel import Workers
+from .pipeline import Pipeline
+from .preprocess import counts as count_methods
+from .preprocess.batch import Batch
+from .preprocess.matrices import AS_SUPPLIED
+from .scoring import cast_votes, gene_votes, pipeline_scores
+from .signature import Signature
+
+
+def gene_expression(matrix: Any, *, genes: Any = None) -> pd.DataFrame:
+    """A table, DataFrame or AnnData as genes (Entrez IDs) × patients: each gene's mean row.
+
+    `genes` is a table that maps the rows, such as probe sets, to genes.
+    """
+    return _batch(matrix, genes).expression(AS_SUPPLIED, "mean", Workers())
+
+
+def normalise_counts(
+    counts: Any, algorithms: Iterable[str] | None = None, *, genes: Any = None
+) -> dict[str, pd.DataFrame]:
+    """Genes × patients under each of `algorithms`, by default all six normalisations.
+
+    `tpm` needs a `genes` table with lengths; without one it is left out of the default.
+    """
+    batch = _batch(counts, genes, counts=True)
+    methods = count_methods.NORMALISATIONS
+    if algorithms is None:
+        algorithms = [name for name in methods if name != "tpm" or genes is not None]
+    names = [algorithms] if isinstance(algorithms, str) else list(algorithms)
+    obstacles = count_methods.obstacles(batch.values, batch.lengths)
+    for name in names:
+        if name not in methods:
+            raise InputError(f"There is no normalisation '{name}'. {suggestion(name, methods)}")
+        if name in obstacles:
+            raise InputError(f"Leave {name} out of `algorithms`: {obstacles[name]}.")
+    return {name: batch.expression(methods[name], "mean", Workers()) for name in names}
+
+
+def vote(matrices: Mapping[str, Any], signature: Any, *, genes: Any = None) -> Votes:
+    """A signature's votes under your own pipelines, each a matrix of the same patients.
+
+    `signature` is a built-in name, a file, a list of genes, a dict of gene to direction or a
+    `Signature`. Each matrix is read as `gene_expression` reads it.
+    """
+    if not isinstance(matrices, Mapping) or not matrices:
+        raise InputError("Give the matrices as a dict of pipeline name to matrix.")
+    chosen = as_signature(signature)
+    tables = {str(name): gene_expression(one, genes=genes) for name, one in matrices.items()}
+    samples = next(iter(tables.values())).columns.sort_values()
+    for name, table in tables.items():
+        if len(odd := samples.symmetric_difference(table.columns)):
+            raise InputError(f"'{name}' and the first matrix differ in samples: {examples(odd)}.")
+    scores = [
+        pipeline_scores([chosen], gene_votes(table[table.index.isin(chosen.genes)]), samples)[0]
+        for table in tables.values()
+    ]
+    cohort = pd.Series("", index=samples.rename("sample"))
+    return cast_votes(chosen.name, [Pipeline(name) for name in tables], np.array(scores), cohort)
+
+
+def as_signature(signature: Any) -> Signature:
+    """One signature, from anything that `vote` accepts."""
+    if not isinstance(signature, str | Path | Signature):
+        return make_signature(signature)
+    first, *others = load_signatures([signature])
+    if others:
+        raise InputError(f"{signature} holds several signatures. Name one, such as {first.name}.")
+    return first
+
+
+def _batch(source: Any, genes: Any, *, counts: bool = False) -> Batch:
+    table = read_expression(source, genes=genes, counts=counts)
+    return Batch.of(table.values, table.rows)

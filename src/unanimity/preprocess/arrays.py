@@ -1,0 +1,92 @@
+"""The paper's pipelines, from raw Affymetrix arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..affymetrix.algorithms import LOG2_VARIANTS, log2_signal
+from ..inputs.duplicates import refuse_duplicates
+from ..pipeline import Pipeline
+from .probe_sets import GeneMap, entrez_codes
+from .source import Source
+
+if TYPE_CHECKING:
+    from ..affymetrix.engine import ArraySet
+
+ALGORITHMS = ("rma", "gcrma", "mas5", "log2_mas5", "mbei", "log2_mbei")
+ANNOTATIONS = ("default", "alternative")
+
+
+def job(pipeline: Pipeline) -> tuple[str, str, str | None]:
+    """What the engine computes for a pipeline. A log2 variant shares its linear twin's work."""
+    algorithm = LOG2_VARIANTS.get(pipeline.algorithm, pipeline.algorithm)
+    return algorithm, str(pipeline.annotation), pipeline.handling
+
+
+def to_genes(algorithm: str, probe_sets: np.ndarray, genes: GeneMap) -> np.ndarray:
+    """Each gene's mean on the algorithm's own scale, from the values of the pipeline's job."""
+    return genes.means(log2_signal(probe_sets) if algorithm in LOG2_VARIANTS else probe_sets)
+
+
+@dataclass(frozen=True, eq=False)
+class ArraySource(Source):
+    _prepared: set[Pipeline] = field(default_factory=set)
+
+    @property
+    def algorithms(self) -> Sequence[str]:
+        return ALGORITHMS
+
+    @property
+    def annotations(self) -> Sequence[str | None]:
+        return ANNOTATIONS
+
+    @cached_property
+    def arrays(self) -> ArraySet:
+        from ..affymetrix.engine import ArraySet  # only studies of arrays pay for its import
+
+        cohorts = {cohort.name: cohort.arrays for cohort in self.data.cohorts}
+        return ArraySet(cohorts, self.data.definitions, self.cache, self.workers)
+
+    @cached_property
+    def key(self) -> Any:
+        return [super().key, self.arrays.key, self.study.duplicates]
+
+    def obstacle(self, pipeline: Pipeline) -> tuple[str, str] | None:
+        annotation = str(pipeline.annotation)
+        if annotation not in self.data.definitions:
+            return "annotation", f"the study gives no {annotation} chip definition"
+        if pipeline.algorithm == "gcrma" and self.data.definitions[annotation].sequences is None:
+            return "algorithm", f"the {annotation} definition has no probe sequences (`probes`)"
+        return None
+
+    def prepare(self, pipelines: Sequence[Pipeline]) -> None:
+        if self._prepared.issuperset(pipelines):
+            return
+        inspect = partial(refuse_duplicates, cohort=self.data.cohort)
+        jobs = list(dict.fromkeys(map(job, pipelines)))
+        self.arrays.prepare(jobs, inspect=inspect if self.study.duplicates == "refuse" else None)
+        self._prepared.update(pipelines)
+
+    def gene_map(self, annotation: str) -> GeneMap:
+        probe_sets = list(self.data.definitions[annotation].probe_sets)
+        return GeneMap(entrez_codes(self.data.probe_set_genes[annotation].reindex(probe_sets)))
+
+    def expression(self, pipeline: Pipeline) -> pd.DataFrame:
+        probe_sets = self.arrays.expression(*job(pipeline))
+        genes = self.gene_map(str(pipeline.annotation))
+        values = to_genes(pipeline.algorithm, probe_sets.to_numpy(), genes)
+        table = pd.DataFrame(values, genes.genes, probe_sets.columns, copy=False)
+        return table.reindex(columns=self.data.cohort.index)
+
+    def features(self) -> pd.DataFrame:
+        rows = [
+            (annotation, len(chip.probe_sets), len(chip.pm), len(self.gene_map(annotation).genes))
+            for annotation, chip in self.data.definitions.items()
+        ]
+        return pd.DataFrame(rows, columns=["annotation", "probe_sets", "probe_pairs", "genes"])
