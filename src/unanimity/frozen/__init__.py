@@ -1,0 +1,1 @@
+"""Classifiers frozen from a study, for patients who arrive later."""

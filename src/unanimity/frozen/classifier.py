@@ -1,0 +1,98 @@
+"""A frozen classifier, and its file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from ..analysis.study import Analysis
+from ..archive import UNREADABLE, read_archive, write_archive
+from ..errors import InputError
+from ..files import atomic_write
+from ..html import table_html
+from ..parallel import Workers
+from .classification import RESEARCH_USE, Classification
+from .new_samples import NewSamples, sort_inputs
+from .platform import FrozenPlatform
+
+FORMAT, FORMAT_VERSION = "unanimity classifier", 1
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """What each pipeline learnt from a study. It holds no patient-level data."""
+
+    study: str
+    simulated: bool
+    #: The release of unanimity that froze it.
+    frozen_by: str
+    platforms: tuple[FrozenPlatform, ...]
+
+    def classify(
+        self,
+        inputs: NewSamples,
+        *,
+        platform: str | None = None,
+        genes: str | Path | pd.DataFrame | None = None,
+        exclude: tuple[str, ...] = (),
+        workers: Workers | None = None,
+    ) -> Classification:
+        """Call each new sample on its own: no result depends on who else is in the batch.
+
+        `inputs` are CEL files or folders, tables of counts or values (files or DataFrames), or,
+        for a study of your own pipelines, a dict of pipeline name to table. Arrays find their
+        platform by their chip; for tables, name the `platform` if several could take them.
+        """
+        workers = workers or Workers.from_environment()
+        groups = sort_inputs(self.platforms, inputs, platform, genes, exclude)
+        results = [(one, *one.vote(samples, names, workers)) for one, samples, names in groups]
+        return Classification.of(self.study, self.simulated, results)
+
+    def save(self, path: str | Path) -> None:
+        """Write the classifier, whole or not at all."""
+        stored = vars(self) | {"platforms": [frozen.to_stored() for frozen in self.platforms]}
+        with atomic_write(Path(path)) as stream:
+            write_archive(stream, {"format": FORMAT, "version": FORMAT_VERSION, "content": stored})
+
+    def _repr_html_(self) -> str:
+        rows = [
+            {"platform": frozen.name, "pipelines": len(frozen.pipelines), "signature": name} | fit
+            for frozen in self.platforms
+            for name, fit in frozen.training.items()
+        ]
+        caption = (
+            f"Frozen from {self.study}, as it classifies its training patients. {RESEARCH_USE}"
+        )
+        return table_html(pd.DataFrame(rows), caption=caption)
+
+
+def freeze(analysis: Analysis) -> Classifier:
+    """Freeze every platform of a study, so that it can classify patients who arrive later."""
+    analysis.preprocess()
+    platforms = tuple(map(FrozenPlatform.learn, analysis.platforms.values()))
+    analysis.verify_inputs()
+    study = analysis.study
+    return Classifier(study.name, study.simulated, version("unanimity"), platforms)
+
+
+def load_classifier(path: str | Path) -> Classifier:
+    """Open a file that `Classifier.save` or `unanimity freeze` wrote."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file.")
+    try:
+        stored = read_archive(Path(path))
+        if stored["format"] != FORMAT:
+            raise LookupError
+        if stored["version"] == FORMAT_VERSION:
+            content = stored["content"]
+            platforms = tuple(map(FrozenPlatform.from_stored, content["platforms"]))
+            return Classifier(**content | {"platforms": platforms})
+    except UNREADABLE:
+        raise InputError(f"{path} is not a classifier, or is damaged.") from None
+    raise InputError(
+        f"{path} has format version {stored['version']}, and this release reads version "
+        f"{FORMAT_VERSION}. Upgrade unanimity."
+    )

@@ -1,0 +1,149 @@
+"""Reading new samples, and finding the frozen platform that each belongs to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..affymetrix.formats import ArrayFile, find_arrays, read_header
+from ..errors import InputError, Problems, examples, suggestion
+from ..inputs.expression import read_expression
+from ..preprocess.batch import Batch
+from . import arrays, tables
+from .platform import FrozenPlatform
+
+#: Paths, DataFrames or AnnData objects: one, several, or a dict by pipeline name.
+NewSamples = Any
+Group = tuple[FrozenPlatform, Mapping[Any, Any], pd.Index]
+
+
+def sort_inputs(
+    platforms: Sequence[FrozenPlatform],
+    inputs: NewSamples,
+    name: str | None,
+    genes: Any,
+    exclude: Iterable[str],
+) -> list[Group]:
+    """Groups of samples, each with its platform, in the form that its model takes."""
+    known = {platform.name: platform for platform in platforms}
+    if name is not None and name not in known:
+        raise InputError(f"The classifier has no platform '{name}'. {suggestion(name, known)}")
+    candidates = [known[name]] if name else list(platforms)
+    sources = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    of_arrays = [platform for platform in candidates if platform.kind == "arrays"]
+    of_tables = [platform for platform in candidates if platform.kind != "arrays"]
+    if any(map(_holds_arrays, sources)):
+        if not of_arrays or not all(isinstance(source, str | Path) for source in sources):
+            raise InputError(
+                f"These are raw arrays, but the classifier takes {_takes(candidates)}."
+            )
+        if others := [source for source in sources if not _holds_arrays(source)]:
+            find_arrays(others)  # says why each is not an array
+        return _by_chip(of_arrays, find_arrays(sources, exclude))
+    if not of_tables:
+        raise InputError(f"No CEL files were given, and the classifier takes {_takes(candidates)}.")
+    problems, readings = Problems(), {}
+    for platform in of_tables:
+        with problems.collecting():
+            readings[platform] = _as_tables(platform, sources, genes, list(exclude))
+    if not readings:
+        problems.raise_any()
+    if len(readings) > 1:
+        raise InputError(f"Name the platform of the new samples: {_takes(list(readings))}.")
+    return readings.popitem()[1]
+
+
+def _takes(platforms: Sequence[FrozenPlatform]) -> str:
+    return " or ".join(f"{platform.name} ({platform.kind})" for platform in platforms)
+
+
+def _holds_arrays(source: Any) -> bool:
+    if not isinstance(source, str | Path):
+        return False
+    if not Path(source).exists():
+        raise InputError(f"{source}: no such file.")
+    try:
+        return bool(find_arrays([source]))
+    except InputError:
+        if Path(source).is_dir() or str(source).lower().endswith(".tar"):
+            raise
+        return False
+
+
+def _by_chip(platforms: Sequence[FrozenPlatform], files: Sequence[ArrayFile]) -> list[Group]:
+    problems = Problems()
+    groups: dict[FrozenPlatform, dict[str, ArrayFile]] = {}
+    for file in files:
+        with problems.collecting():
+            header = read_header(file)
+            fitting = [one for one in platforms if arrays.fits(one.state, header)]
+            if not fitting:
+                raise InputError(
+                    f"{file} is an array of the chip {header.chip or 'unnamed'} ({header.rows} × "
+                    f"{header.columns}), but the classifier takes {_takes(platforms)}."
+                )
+            if len(fitting) > 1:
+                raise InputError(f"Name the platform of {file}: {_takes(fitting)}.")
+            groups.setdefault(fitting[0], {})[file.sample] = file
+    problems.raise_any()
+    return [(one, group, pd.Index(list(group), name="sample")) for one, group in groups.items()]
+
+
+def _read(platform: FrozenPlatform, source: Any, genes: Any) -> Batch:
+    """Rows such as probe sets name no genes, so they are looked up among the classifier's own."""
+    failures = []
+    for annotation in (genes, tables.gene_table(platform.state)):
+        try:
+            table = read_expression(source, genes=annotation, counts=platform.kind == "counts")
+            return tables.as_samples(table.values, table.rows)
+        except InputError as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def _as_tables(
+    platform: FrozenPlatform, sources: list, genes: Any, exclude: list[str]
+) -> list[Group]:
+    sets: list[Mapping[Any, Any]] = [{None: source} for source in sources]
+    if platform.kind == "pipelines":
+        sets = [_by_pipeline(platform, sources)]
+    groups: list[Group] = []
+    seen: list[str] = []
+    for one in sets:
+        batches = {name: _read(platform, source, genes) for name, source in one.items()}
+        present = [set(batch.samples) for batch in batches.values()]
+        seen += set.union(*present)
+        if odd := set.union(*present) - set.intersection(*present) - set(exclude):
+            raise InputError(f"Not every pipeline's table has {examples(sorted(odd))}.")
+        chosen = pd.Index(sorted(present[0] - set(exclude)), name="sample")
+        if len(chosen):
+            for name, batch in batches.items():
+                try:
+                    tables.check(platform.state, name, batch, chosen)
+                except InputError as error:
+                    where = one[name] if isinstance(one[name], str | Path) else "The table"
+                    raise InputError(f"{where}: {error}") from None
+            groups.append((platform, batches, chosen))
+    if len(repeated := pd.Index(seen)[pd.Index(seen).duplicated()]):
+        raise InputError(f"More than one table has {examples(sorted(repeated))}.")
+    if unknown := sorted(set(exclude) - set(seen)):
+        raise InputError(f"Cannot exclude {examples(unknown)}: no such sample.")
+    if not groups:
+        raise InputError("There is no sample to classify.")
+    return groups
+
+
+def _by_pipeline(platform: FrozenPlatform, sources: list) -> Mapping[str, Any]:
+    names = sorted({pipeline.algorithm for pipeline in platform.pipelines})
+    given = sources[0]
+    if not isinstance(given, Mapping):
+        given = {Path(s).name.partition(".")[0]: s for s in sources if isinstance(s, str | Path)}
+    if sorted(given) != names:
+        raise InputError(
+            f"The classifier needs one table for each of its pipelines, {', '.join(names)}: "
+            f"files with those names, such as {names[0]}.tsv, or in Python a dict."
+        )
+    return given

@@ -1,0 +1,112 @@
+"""Freezing on some patients, and testing on the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..analysis.platform import Platform
+from ..analysis.study import Analysis
+from ..ensemble import NEITHER, as_codes
+from ..errors import InputError, UnsupportedError, suggestion
+from ..html import table_html
+from ..stats.cox import hazard_ratios
+from ..wording import percent
+from .classification import Classification
+from .platform import FrozenPlatform, model_for
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    trained_on: pd.Index
+    #: Test patients × signatures: the frozen classifier's calls.
+    calls: pd.DataFrame
+    #: For each signature, the test patients' hazard ratio, and how their frozen calls compare
+    #: with those that they get as members of the whole study.
+    summary: pd.DataFrame
+
+    def describe(self) -> str:
+        own, usual, opposite = map(percent, self.summary.filter(like="share_").mean())
+        return (
+            f"Frozen on {len(self.trained_on):,} patients and tested on {len(self.calls):,}. Over "
+            f"signatures, {own} of the test patients are classified, against {usual} within the "
+            f"whole study, and {opposite} get the opposite call."
+        )
+
+    def _repr_html_(self) -> str:
+        return table_html(self.summary, caption=self.describe())
+
+
+def training_cohorts(analysis: Analysis, platform: Platform, typed: str) -> list[str]:
+    """The platform's share of the cohorts that a notebook's parameter names, between commas."""
+    names = [name.strip() for name in str(typed).split(",") if name.strip()]
+    _check_known(names, [cohort.name for cohort in analysis.study.cohorts])
+    own = [cohort.name for cohort in platform.data.cohorts if cohort.name in names]
+    if names and not own:
+        raise UnsupportedError("None of the training cohorts is on this platform.")
+    return own
+
+
+def _check_known(names: list[str], cohorts: list[str]) -> None:
+    if unknown := [name for name in names if name not in cohorts]:
+        raise InputError(f"There is no cohort '{unknown[0]}'. {suggestion(unknown[0], cohorts)}")
+
+
+def validate(platform: Platform, train: Iterable[str] = (), *, seed: int = 0) -> Validation:
+    """Freeze on the cohorts named in `train`, or else on a random half of each cohort."""
+    cohort = platform.data.cohort
+    training = _training_patients(cohort, [train] if isinstance(train, str) else list(train), seed)
+    frozen = FrozenPlatform.learn(_only(platform, training))
+    model, results = model_for(platform.data.kind), []
+    for one in platform.data.cohorts:
+        if len(test := one.samples.difference(training)):
+            samples = model.samples_of(platform.source, one)
+            results.append((frozen, *frozen.vote(samples, test, platform.workers)))
+    long = Classification.of(platform.study.name, platform.study.simulated, results).calls
+    calls = long.pivot(index="sample", columns="signature", values="call")[list(frozen.training)]
+    whole = pd.DataFrame({name: platform.votes[name].calls for name in calls}).loc[calls.index]
+    own, usual = as_codes(calls), as_codes(whole)
+    summary = hazard_ratios(calls, platform.outcome.only(calls.index))
+    summary = summary.rename(columns={"classifier": "signature"}).assign(
+        share_classified=(own != NEITHER).mean(axis=0),
+        share_classified_in_study=(usual != NEITHER).mean(axis=0),
+        share_opposite=(own * usual < 0).mean(axis=0),
+    )
+    return Validation(training, calls, summary)
+
+
+def _training_patients(cohort: pd.Series, names: list[str], seed: int) -> pd.Index:
+    if not names:
+        shuffled = cohort.iloc[np.random.default_rng(seed).permutation(len(cohort))]
+        return shuffled.index[shuffled.groupby(shuffled).cumcount() % 2 == 0].sort_values()
+    _check_known(names, cohort.unique().tolist())
+    if cohort.isin(names).all():
+        raise UnsupportedError("Every cohort is in training, so none is left to test on.")
+    return cohort.index[cohort.isin(names)]
+
+
+def _only(platform: Platform, samples: pd.Index) -> Platform:
+    """The platform as if the study had had no other patients."""
+    data, cohorts = platform.data, []
+    for one in data.cohorts:
+        if (kept := one.samples.isin(samples)).any():
+            cohorts.append(
+                replace(
+                    one,
+                    samples=one.samples[kept],
+                    key=platform.cache.key([one.key, kept.tolist()]),
+                    arrays=tuple(array for array in one.arrays if array.sample in samples),
+                    own_ids=np.array(one.own_ids)[kept].tolist(),
+                )
+            )
+    fewer = replace(
+        data,
+        cohorts=tuple(cohorts),
+        cohort=data.cohort[samples],
+        outcome=data.outcome.only(samples),
+    )
+    source = type(platform.source)(fewer, platform.study, platform.cache, platform.workers)
+    return Platform(source, platform.signatures)
