@@ -1,0 +1,144 @@
+"""The commands. Each calls the library, and returns the text to print."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+from ..wording import counted
+
+if TYPE_CHECKING:
+    from ..parallel import Workers
+
+
+def version(_: Namespace) -> str:
+    from importlib import metadata
+
+    return f"unanimity {metadata.version('unanimity')}"
+
+
+def demo(options: Namespace) -> str:
+    """Run the whole job on a small simulated study."""
+    from ..analysis.study import open_demo
+    from ..report.run import write_report
+
+    analysis = open_demo(options.data, **_resources(options))
+    return f"Report on simulated data: {write_report(analysis, options.out)}"
+
+
+def init(options: Namespace) -> str:
+    """Look at your files and write a study file for them."""
+    from ..inputs.guess import write_study
+
+    return write_study(options.paths, options.out)
+
+
+def check(options: Namespace) -> str:
+    """List every problem with a study, before any long work."""
+    from ..analysis.study import open_study
+    from ..inputs.check import check_study
+
+    resources = _resources(options)
+    summary = check_study(options.study, **resources)
+    return "\n".join([summary, *open_study(options.study, **resources).describe_pipelines()])
+
+
+def run(options: Namespace) -> str:
+    """Analyse a study and write its report."""
+    from ..analysis.study import open_study
+    from ..report.run import write_report
+
+    analysis = open_study(options.study, **_resources(options))
+    return f"Report: {write_report(analysis, options.out, own_notebooks=options.notebooks)}"
+
+
+def preprocess(options: Namespace) -> str:
+    """Turn Affymetrix arrays into a table of probe sets by samples."""
+    from ..affymetrix.api import preprocess_arrays, write_expression
+
+    _spare_inputs(options.out, *options.paths, options.cdf, options.probes)
+    table = preprocess_arrays(
+        options.paths,
+        algorithm=options.algorithm,
+        cdf=options.cdf,
+        probes=options.probes,
+        exclude=options.exclude,
+        **_resources(options),
+    )
+    write_expression(table, options.out)
+    return f"{counted(len(table), 'probe set')}, {counted(table.shape[1], 'array')}: {options.out}"
+
+
+def freeze(options: Namespace) -> str:
+    """Save what a study's pipelines learnt, to classify patients who arrive later."""
+    from ..analysis.study import open_study
+    from ..frozen import classifier
+
+    analysis = open_study(options.study, **_resources(options))
+    _spare_inputs(options.out, *analysis.files)
+    classifier.freeze(analysis).save(options.out)
+    skipped = [line for platform in analysis.platforms.values() for line in platform.not_scored]
+    return "\n".join([*analysis.describe_pipelines(), *skipped, f"Classifier: {options.out}"])
+
+
+def classify(options: Namespace) -> str:
+    """Classify new patients with a frozen classifier, for research use."""
+    from ..frozen.classification import RESEARCH_USE
+    from ..frozen.classifier import load_classifier
+
+    _spare_inputs(options.out, options.classifier, *options.inputs, options.genes)
+    result = load_classifier(options.classifier).classify(
+        options.inputs,
+        platform=options.platform,
+        genes=options.genes,
+        exclude=options.exclude,
+        workers=_workers(options),
+    )
+    reports = result.write(options.out)
+    samples = counted(result.calls["sample"].nunique(), "sample")
+    return f"Calls for {samples}: {options.out}\nOne-page reports: {reports}\n{RESEARCH_USE}"
+
+
+def notebooks(options: Namespace) -> str:
+    """Copy the notebooks to a folder, to explore with or to edit."""
+    from ..report.notebooks import copy_notebooks
+
+    copied = counted(len(copy_notebooks(options.folder)), "notebook")
+    return f"Copied {copied} to {options.folder}. Any that were there already are unchanged."
+
+
+def cache(options: Namespace) -> str:
+    """List or clear the cache."""
+    from ..cache import Cache
+
+    store = Cache()
+    if options.what == "clear":
+        store.clear(downloads=options.downloads)
+    lines = [
+        f"{kind:<16}{counted(files, 'file'):>14}{size / 2**20:>12,.1f} MiB"
+        for kind, (files, size) in store.contents().items()
+    ]
+    return "\n".join([f"Cache: {store.folder}", *(lines or ["It is empty."])])
+
+
+def _workers(options: Namespace) -> Workers:
+    from ..parallel import Workers
+
+    usual = Workers.from_environment()
+    count = usual.count if options.workers is None else options.workers
+    return Workers(count, options.scheduler or usual.scheduler, progress=not options.quiet)
+
+
+def _resources(options: Namespace) -> dict[str, Any]:
+    from ..cache import Cache
+
+    return {"cache": Cache(scratch_folder=options.scratch), "workers": _workers(options)}
+
+
+def _spare_inputs(out: Path, *inputs: Path | None) -> None:
+    if out.is_dir():
+        raise InputError(f"--out {out} is a folder. Name a file.")
+    if out.resolve() in {path.resolve() for path in inputs if path}:
+        raise InputError(f"--out {out} is one of the inputs. Name another file.")

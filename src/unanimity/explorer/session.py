@@ -1,0 +1,108 @@
+"""What the explorer computes, apart from its widgets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..analysis.platform import Platform
+from ..ensemble import HIGH, LOW, Votes, as_labels, ensemble_calls
+from ..errors import InputError, suggestion
+from ..inputs.genes import gene_symbols
+from ..inputs.signatures import make_signature
+from ..outcome import Outcome
+from ..scoring import cast_votes, pipeline_scores, signed_votes
+from ..signature import Signature
+
+EVERYONE = "all patients"
+_MOST_LEVELS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One choice of signature, pipelines, agreement and subgroup."""
+
+    votes: Votes
+    calls: pd.Series
+    outcome: Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    """A platform with its gene votes in memory, so that any set of genes is scored at once."""
+
+    platform: Platform
+
+    @cached_property
+    def gene_votes(self) -> dict[str, pd.DataFrame]:
+        return {p.name: self.platform.gene_votes(p) for p in self.platform.pipelines}
+
+    @cached_property
+    def subgroups(self) -> dict[str, pd.Index]:
+        """The study's own subgroups, then each cohort and each level of a short clinical column."""
+        data = self.platform.data
+        groups = {EVERYONE: data.cohort.index, **data.subgroups}
+        for name, column in [("cohort", data.cohort), *data.clinical.items()]:
+            if 1 < column.nunique() <= _MOST_LEVELS:
+                levels = column.groupby(column).groups
+                groups |= {f"{name} = {level}": members for level, members in levels.items()}
+        return groups
+
+    def view(
+        self, signature: Signature, pipelines: Sequence[str], required: int, subgroup: str
+    ) -> View:
+        """Patients are classified among all patients, and only then narrowed to the subgroup."""
+        if not pipelines:
+            raise InputError("Tick at least one pipeline.")
+        cohort = self.platform.data.cohort
+        chosen = [pipeline for pipeline in self.platform.pipelines if pipeline.name in pipelines]
+        scores = [
+            pipeline_scores([signature], self.gene_votes[pipeline.name], cohort.index)[0]
+            for pipeline in chosen
+        ]
+        votes = cast_votes(signature.name, chosen, np.array(scores), cohort)
+        votes = votes.among(self.subgroups[subgroup])
+        calls = ensemble_calls(votes, required=required)
+        return View(votes, calls, self.platform.outcome.only(calls.index))
+
+    def patient(
+        self, sample: str, signature: Signature, votes: Votes
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The patient's vote under each pipeline, and the genes on which pipelines disagree."""
+        if sample not in votes.risk.index:
+            raise InputError(f"No patient '{sample}' here. {suggestion(sample, votes.risk.index)}")
+        risk = votes.risk.loc[sample]
+        pipelines = pd.DataFrame(
+            {
+                "score": votes.score.loc[sample].astype("Int64"),
+                "risk": as_labels(risk.to_numpy(), risk.index).replace("unclassified", "no vote"),
+            }
+        )
+        sides = pd.DataFrame(
+            {name: signed_votes(self.gene_votes[name], signature)[sample] for name in risk.index}
+        )
+        high, low = sides == HIGH, sides == LOW
+        fewer = high.where(high.sum(axis=1) <= low.sum(axis=1), low, axis=0)
+        genes = pd.DataFrame(
+            {
+                "gene": gene_symbols(sides.index),
+                "high_votes": high.sum(axis=1),
+                "low_votes": low.sum(axis=1),
+                "in_the_minority": [", ".join(risk.index[row]) for row in fewer.to_numpy(bool)],
+            }
+        )
+        dissent = fewer.sum(axis=1).sort_values(ascending=False, kind="stable")
+        return pipelines.reset_index(), genes.loc[dissent.index[dissent > 0]]
+
+
+def pasted_signature(text: str) -> Signature:
+    """Genes separated by spaces, commas or lines. A leading minus marks a down gene."""
+    names = [name for name in re.split(r"[\s,;\"']+", text) if name.strip("+-")]
+    down = [name[1:] for name in names if name.startswith("-")]
+    up = [name.lstrip("+") for name in names if not name.startswith("-")]
+    return make_signature(up, down=down, name="pasted genes")

@@ -1,0 +1,43 @@
+"""Single genes, and the linear model of how many are significant."""
+
+from __future__ import annotations
+
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from ..stats.linear_model import LinearModel
+from .style import BLUE, GREY, INK, ORANGE, Canvas, canvas, dot, key, name_rows, panels, styled
+
+
+@styled
+def plot_significant_genes(counts: pd.DataFrame, consistency: pd.DataFrame) -> Canvas:
+    """Significant genes under each pipeline, and under how many pipelines a gene is significant."""
+    figure = canvas(max(2.2, 0.9 + 0.125 * len(counts)))
+    left, right = figure.subplots(1, 2)
+    rows, harmful = range(len(counts)), counts["harmful"]
+    left.barh(rows, harmful, color=ORANGE)
+    left.barh(rows, counts["significant"] - harmful, left=harmful, color=BLUE)
+    name_rows(left, counts["pipeline"])
+    left.set(xlabel="Genes with q ≤ 0.05", xlim=(0, 1.05 * max(1, counts["significant"].max())))
+    some = consistency[consistency["pipelines"] > 0]
+    right.bar(some["pipelines"], some["genes"], color=GREY)
+    right.set(xlabel="Pipelines under which the gene is significant", ylabel="Genes")
+    right.set_ylim(0, 1.05 * max(1, some["genes"].max()))
+    for axis in (left.xaxis, right.xaxis, right.yaxis):
+        axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    key(figure, {"high is harmful": dot(ORANGE, "s"), "high is protective": dot(BLUE, "s")})
+    return figure
+
+
+@styled
+def plot_residuals(model: LinearModel) -> Canvas:
+    """The selected model's residuals against its fitted values, and against normal quantiles."""
+    figure, (left, right) = panels(["Residuals", "Normal Q–Q"], 2, 2.2, margin=0.2)
+    table = model.residuals
+    left.plot(table["fitted"], table["residual"], **dot(INK, markersize=2.5))
+    left.axhline(0, color=GREY, linewidth=0.5)
+    left.set(xlabel="Fitted number of significant genes", ylabel="Residual")
+    right.plot(table["normal"], table["standardised"], **dot(INK, markersize=2.5))
+    right.axline((0, 0), slope=1, color=GREY, linewidth=0.5)
+    right.set(xlabel="Normal quantile", ylabel="Standardised residual")
+    return figure

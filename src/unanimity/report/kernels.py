@@ -1,0 +1,115 @@
+"""Jupyter kernels that run notebook after notebook, since starting one costs more than most do."""
+
+from __future__ import annotations
+
+import json
+import queue
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client import BlockingKernelClient, KernelManager
+from jupyter_client.kernelspec import KernelSpecManager
+from nbclient.exceptions import DeadKernelError
+
+from ..errors import UnanimityError
+
+_NAME = "python3"
+_START_SECONDS = 300
+
+
+class _Kernel(KernelManager):
+    """A kernel of this very Python, whatever the user's own `python3` kernel is."""
+
+    def __init__(self, private: Path, number: int) -> None:
+        # Sockets in a private folder: no ports to collide on, and none open to other users.
+        local = {} if sys.platform == "win32" else {"transport": "ipc", "ip": f"{private}/{number}"}
+        super().__init__(
+            kernel_name=_NAME,
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[str(private)]),
+            connection_file=str(private / f"{number}.json"),
+            client_class="jupyter_client.AsyncKernelClient",
+            **local,
+        )
+        self._clients: list[Any] = []
+
+    def client(self, **options: Any) -> Any:
+        self._clients.append(super().client(**options))
+        return self._clients[-1]
+
+    def reset(self, folder: Path) -> None:
+        """Wait for the kernel, and leave it as a new one in `folder` would be, imports aside."""
+        client = BlockingKernelClient(parent=self)
+        client.load_connection_info(self.get_connection_info())
+        self._clients.append(client)
+        client.start_channels()
+        client.wait_for_ready(timeout=_START_SECONDS)
+        code = f"__import__('os').chdir({str(folder)!r}); get_ipython().reset(new_session=True)"
+        client.execute(code, silent=True, reply=True)
+
+    def disconnect(self) -> None:
+        while self._clients:
+            self._clients.pop().stop_channels()
+
+
+class Kernels:
+    """A pool of running kernels, which threads share."""
+
+    def __init__(self, idle: queue.SimpleQueue[_Kernel], folder: Path) -> None:
+        self._idle, self._folder = idle, folder
+
+    def execute(self, notebook: Path, parameters: dict[str, Any]) -> Any:
+        """Run a notebook with papermill, save it with its outputs, and return it."""
+        kernel = self._idle.get()
+        try:
+            kernel.reset(self._folder)
+            executed = papermill.execute_notebook(
+                nbformat.read(notebook, as_version=4),
+                None,
+                parameters,
+                kernel_name=_NAME,
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                autosave_cell_every=0,
+                km=kernel,
+            )
+        except papermill.PapermillExecutionError as error:
+            cause = error.evalue
+            if error.ename not in ("InputError", "UnanimityError"):
+                cause = f"{notebook} failed in cell {error.exec_count}: {error.ename}: {cause}"
+            raise UnanimityError(cause) from None
+        except (DeadKernelError, RuntimeError) as error:
+            raise UnanimityError(f"{notebook}: {error}. Was the machine out of memory?") from None
+        finally:
+            kernel.disconnect()
+            self._idle.put(kernel)
+        nbformat.write(executed, self._folder / notebook.name)
+        return executed
+
+
+@contextmanager
+def running(count: int, folder: Path, env: dict[str, str]) -> Iterator[Kernels]:
+    """Kernels that work in `folder`. They start up in the background, and die with the block."""
+    with ExitStack() as stack:
+        private = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        launch = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        options = [
+            "--log-level=ERROR",
+            "--HistoryManager.enabled=False",
+            "--IPKernelApp.code_to_run=import unanimity.report.page",
+        ]
+        (private / _NAME).mkdir()
+        spec = {"argv": [*launch, *options], "language": "python", "env": env}
+        (private / _NAME / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
+        idle: queue.SimpleQueue[_Kernel] = queue.SimpleQueue()
+        for number in range(count):
+            kernel = _Kernel(private, number)
+            kernel.start_kernel(cwd=str(folder))
+            stack.callback(kernel.shutdown_kernel, now=True)
+            idle.put(kernel)
+        yield Kernels(idle, folder)
