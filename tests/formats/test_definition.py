@@ -105,7 +105,7 @@ def tiny(tmp_path_factory):
     table = pd.DataFrame(
         {"Probe Set Name": ["b_at", "Z_at"] * 2, "Probe X": range(4), "Probe Y": 0}
     )
-    table["Probe Interrogation Position"] = 1
+    table["Probe Interrogation Position"], table["Probe Y"] = 1, 0.0
     table["Probe Sequence"] = [base * 25 for base in "ACgT"]
     table[::-1].to_csv(
         folder / "probe_tab", sep="\t", index=False, lineterminator="\r\n", encoding="utf-8-sig"

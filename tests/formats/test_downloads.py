@@ -4,16 +4,20 @@ from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+import numpy as np
 import pooch.core
 import pytest
 from formats_support import tar_of, text_cel
 from support import ROOT
 
-from unanimity.affymetrix.formats import find_arrays, read_cel
+from unanimity.affymetrix.formats import chip_key, find_arrays, read_cel
 from unanimity.errors import InputError
 from unanimity.inputs import downloads
 from unanimity.inputs.downloads import chip_files, geo_arrays, geo_series_matrix, known_chip
+from unanimity.inputs.platforms import load_platforms
 from unanimity.parallel import Workers
+from unanimity.simulate.array_files import write_cdf, write_probe_tab
+from unanimity.simulate.hybridisation import Probes, draw_sequences, pair_cells
 from unanimity.study import load_study
 
 RAW = "/geo/series/GSE2nnn/GSE2034/suppl/GSE2034_RAW.tar"
@@ -186,6 +190,66 @@ def test_similar_chips_are_not_taken_for_known_ones(cache):
         chip_files("HG-U133B", cache=cache)
 
 
-def test_the_example_study_is_valid():
-    study = load_study(ROOT / "examples/fox2014.toml")
-    assert len({cohort.geo for cohort in study.cohorts if cohort.kind == "arrays"}) == 7
+def serve_chip(server, folder, chip, rng):
+    """A simulated chip with four probe sets, at the addresses of the real one's files."""
+    probes = Probes(chip, 8, pair_cells(8), draw_sequences(24, rng), np.zeros(24))
+    package, platform = chip_key(chip), downloads.KNOWN_CHIPS[chip]
+    for address, names in {
+        f"/bioconductor/{package}%s_2.18.0.tar.gz": ["a_at", "b_at", "c_at", "AFFX-d_at"],
+        f"/brainarray/25.0.0/entrezg.download/{package}hsentrezg%s_25.0.0.tar.gz": ["768_at"],
+    }.items():
+        sets = dict(zip(names, np.split(np.arange(24), len(names)), strict=True))
+        for kind, write in (("cdf", write_cdf), ("probe", write_probe_tab)):
+            write(folder / kind, probes, sets)
+            server.files[address % kind] = (folder / kind).read_bytes()
+    server.files[f"/geo/platforms/GPLnnn/{platform}/annot/{platform}.annot.gz"] = gzip.compress(
+        b"^Annotation\n!Annotation_date = Aug 09 2016\n#ID = ID from Platform data table\n"
+        b"!platform_table_begin\nID\tGene title\tGene symbol\tGene ID\tUniGene ID\n"
+        b"a_at\tx\tCA9\t768\t\nb_at\tx\tVEGFA\t7422\t\n"
+        b"c_at\tx///y\tDDR1///MIR4640\t780///100616237\t\n"
+        b"AFFX-d_at\t\t\t\t\n!platform_table_end\n"
+    )
+
+
+def serve_series(server, cohort, chip, rng):
+    """Four simulated patients. The first two have an event, at times 1 and 2."""
+    samples = [f"GSM{cohort.geo[3:]}{n}" for n in range(4)]
+    rows = [
+        ["!Series_title", "Simulated"],
+        ["!Sample_geo_accession", *samples],
+        ["!Sample_platform_id", *[downloads.KNOWN_CHIPS[chip]] * 4],
+        ["!Sample_characteristics_ch1", *(f"{cohort.event}: {event}" for event in (1, 1, 0, 0))],
+    ]
+    times = [(1, 2, "NA", "NA"), (7, 8, 3, 4)] if len(cohort.time) > 1 else [(1, 2, 3, 4)]
+    for field, values in zip(cohort.time, times, strict=True):
+        rows.append(["!Sample_characteristics_ch1", *(f"{field}: {time}" for time in values)])
+    lines = [key + "".join(f'\t"{cell}"' for cell in cells) for key, *cells in rows]
+    lines += ["!series_matrix_table_begin", "\t".join(["ID_REF", *samples])]
+    lines += ["a_at\t1\t2\t3\t4", "!series_matrix_table_end", ""]
+    chips, stem = dict.fromkeys(samples, chip), cohort.geo
+    if cohort.geo_platform:
+        chips["GSM1"], stem = "HG-U133B", f"{cohort.geo}-{cohort.geo_platform}"
+    arrays = {
+        f"{sample}.CEL": text_cel(rng.integers(50, 999, 64), chip=name, rows=8, columns=8)
+        for sample, name in chips.items()
+    }
+    folder = f"/geo/series/{cohort.geo[:-3]}nnn/{cohort.geo}"
+    matrix = gzip.compress("\n".join(lines).encode())
+    server.files[f"{folder}/matrix/{stem}_series_matrix.txt.gz"] = matrix
+    server.files[f"{folder}/suppl/{cohort.geo}_RAW.tar"] = tar_of(arrays)
+
+
+def test_the_example_study_loads_from_accessions_alone(server, cache, tmp_path):
+    study, rng = load_study(ROOT / "examples/fox2014.toml"), np.random.default_rng(0)
+    for chip, cohorts in (("HG-U133A", study.cohorts[:5]), ("HG-U133_Plus_2", study.cohorts[5:])):
+        serve_chip(server, tmp_path, chip, rng)
+        for cohort in cohorts:
+            serve_series(server, cohort, chip, rng)
+    u133a, plus2 = load_platforms(study, cache)
+    assert (len(u133a.cohort), len(plus2.cohort)) == (20, 8)
+    for platform in (u133a, plus2):
+        assert platform.probe_set_genes["default"].to_dict() == {"a_at": 768, "b_at": 7422}
+        assert platform.definitions["alternative"].sequences.shape == (24, 25)
+    assert plus2.outcome.table["years"].tolist() == pytest.approx(
+        [1, 2, 3, 4, 1 / 12, 2 / 12, 3 / 12, 4 / 12]
+    )

@@ -37,12 +37,15 @@ def read_probe_tab(content: bytes) -> ProbeTable:
         ).rename(columns=lambda label: _LABELS[chip_key(label)])
         if sorted(table.columns) != ["probe_set", "sequence", "x", "y"]:
             raise FormatError(
-                "it is neither a probe package nor a probe_tab file with the columns "
+                "it is neither a probe package nor a tab-separated file whose first line has "
                 "Probe Set Name, Probe X, Probe Y and Probe Sequence"
             )
         table = table[table["probe_set"] != ""]
-        x, y = (table[axis].to_numpy().astype(np.int64) for axis in "xy")
-    except (ValueError, OverflowError) as error:
+        places = table[["x", "y"]].to_numpy().astype(float)
+        if not np.isin(places, np.arange(MAX_SIDE)).all():
+            raise FormatError("Probe X and Probe Y must be whole numbers that lie on the chip")
+        x, y = places.astype(np.int64).T
+    except ValueError as error:
         raise FormatError(f"it is not a sound probe_tab file ({error})") from None
     probe_set, sequence = (
         np.array([text.strip().encode("latin-1") for text in table[label]], object)
