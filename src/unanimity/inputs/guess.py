@@ -22,6 +22,7 @@ from .survey import Data, Sheet, Survey, is_signature, survey
 from .tables import Table
 
 _GENERIC = re.compile(r"(raw|gene|read)?(counts?|expression|expr|matrix|data|arrays|cels?|raw)+")
+_ALTERNATIVE = re.compile("entrezg|brainarray|alternative", re.IGNORECASE)
 # The longest follow-up that is still likelier in this unit than in the next.
 _UNIT_RANGES = {"years": 25, "months": 400, "days": float("inf")}
 
@@ -190,7 +191,9 @@ def _chip(draft: _Draft, found: Survey, chip: str) -> None:
     files = [path for path in found.chip_files if _chip_of(path, found) == chip]
     maps = [sheet.path for sheet in found.genes if _chip_of(sheet.path, found) == chip]
     for annotation in ("default", "alternative"):
-        own = [p for p in files if ("entrezg" in p.name.lower()) == (annotation == "alternative")]
+        own = [
+            p for p in files if bool(_ALTERNATIVE.search(p.name)) == (annotation == "alternative")
+        ]
         probes = [path for path in own if "probe" in path.name.lower()]
         if definitions := [path for path in own if path not in probes]:
             draft.lines += ["", f"[chip.{_quoted(chip)}.{annotation}]"]

@@ -89,6 +89,8 @@ def _is_event(table: Table, name: str) -> bool:
 
 def _merit(table: Table, pair: Columns) -> tuple[bool, ...]:
     of_time, of_event = named_endpoint(*pair.time), named_endpoint(pair.event)
+    if of_time is None and "follow" in words(pair.time[0]) and of_event == "overall survival":
+        of_time = of_event
     times = [np.isfinite(_times(table, name)) for name in pair.time]
     timed = np.any(times, axis=0)
     values = {category(cell) for cell in table.column(pair.event)[timed]} - MISSING_NUMBER

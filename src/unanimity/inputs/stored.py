@@ -12,6 +12,7 @@ import pandas as pd
 
 from ..affymetrix.formats import ArrayFile
 from ..cache import Cache
+from ..errors import InputError
 from ..parallel import Workers
 from .expression import empty_samples, read_expression, select
 
@@ -28,6 +29,10 @@ class StoredMatrix:
     hint: Sequence[str]
     cache: Cache
     workers: Workers
+    _digests: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_digests", list(map(self.cache.digest, self.files)))
 
     @property
     def files(self) -> list[Path]:
@@ -47,7 +52,11 @@ class StoredMatrix:
         return [self.path.name, self.counts, self.sheet, list(self.hint)]
 
     def _fetch(self, kind: str, compute: Callable[[], Any]) -> Any:
-        return self.cache.fetch(kind, self._parameters, compute, self.files)
+        value = self.cache.fetch(kind, self._parameters, compute, self.files)
+        for path, digest in zip(self.files, self._digests, strict=True):
+            if self.cache.digest(path) != digest:
+                raise InputError(f"{path} changed since the study was opened. Open it again.")
+        return value
 
     def _read(self) -> Any:
         return read_expression(

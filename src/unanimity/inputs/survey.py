@@ -197,7 +197,8 @@ def _role(table: Table) -> str:
     )
     if len(table.columns) < 3:
         return "genes" if len(table.columns) == 2 else "list"
-    if numeric >= 10 and gene_share(texts) > 0.6:
+    # Clinical names such as ER and HER2 are also genes' aliases.
+    if numeric >= (30 if outcome else _FEWEST_SAMPLES) and gene_share(texts) > 0.6:
         return "expression"
     gene_names = any(
         gene_share(cells) > 0.6
