@@ -87,6 +87,7 @@ class Votes:
         cohort: pd.Series,
     ) -> Votes:
         """From arrays of patients, in the order of `cohort`, × pipelines."""
+        cohort = cohort.rename_axis("sample")
         axes = cohort.index, pd.Index([pipeline.name for pipeline in pipelines], name="pipeline")
         score, risk = (pd.DataFrame(values, *axes, copy=False) for values in (score, risk))
         return Votes(signature, tuple(pipelines), score, risk, cohort)

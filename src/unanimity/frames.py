@@ -69,7 +69,7 @@ def vote(matrices: Mapping[str, Any], signature: Any, *, genes: Any = None) -> V
         pipeline_scores([chosen], gene_votes(table[table.index.isin(chosen.genes)]), samples)[0]
         for table in tables.values()
     ]
-    cohort = pd.Series("", index=samples.rename("sample"))
+    cohort = pd.Series("", index=samples)
     return cast_votes(chosen.name, [Pipeline(name) for name in tables], np.array(scores), cohort)
 
 

@@ -21,7 +21,7 @@ def votes(platform: Platform) -> pd.DataFrame:
 def calls(platform: Platform) -> pd.DataFrame:
     """Every patient's ensemble score and call."""
     tables = {
-        name: pd.concat([one.n_high, one.calls], axis=1).rename_axis("sample").reset_index()
+        name: pd.concat([one.n_high, one.calls], axis=1).reset_index()
         for name, one in platform.votes.items()
     }
     return platform.tidy(tables)

@@ -43,7 +43,9 @@ def replacing(out: Path) -> Iterator[Path]:
         draft = Path(tempfile.mkdtemp(prefix="draft-", dir=own))
         try:
             yield draft
-            written = {name: _checksum(draft / name, flush=True) for name in _files(draft)}
+            written = {name: _checksum(draft / name) for name in _files(draft)}
+            for name in written:
+                _flush(draft / name)
             with atomic_write(draft / _MANIFEST) as stream:
                 stream.write(json.dumps(written, indent=0).encode())
             draft.rename(own / "ready")
@@ -96,11 +98,14 @@ def _files(folder: Path) -> list[str]:
     return sorted(names, key=lambda name: (name == INDEX, name))
 
 
-def _checksum(path: Path, *, flush: bool = False) -> str:
-    with path.open("r+b" if flush else "rb") as stream:
-        if flush:
-            os.fsync(stream.fileno())
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as stream:
+        os.fsync(stream.fileno())
 
 
 def _set_aside(path: Path) -> None:

@@ -1,0 +1,35 @@
+"""Every shared study gives a whole report."""
+
+import re
+
+import pytest
+from running import table, unanimity
+from support import shared
+
+from unanimity.report.notebooks import SECTIONS
+
+
+@pytest.mark.parametrize(
+    ("study", "pipelines", "says"),
+    [
+        ("tcga_luad", 6, "1.96 (1.41–2.72)"),
+        ("tcga_lung", 12, "censored at 5 years"),
+        ("breast_gse3143", 9, "Robust to re-normalisation"),
+        ("hgu95av2", 24, "All 16,777,215 ensembles were fitted exactly"),
+    ],
+)
+def test_the_study_runs_unchanged(tmp_path, study, pipelines, says):
+    unanimity("run", shared(f"studies/{study}.toml"), cwd=tmp_path)
+    report = tmp_path / "reports" / study
+    page = (report / "index.html").read_text()
+    assert re.findall(r'<section id="(\w+)">', page) == list(SECTIONS)
+    assert says in page
+    assert not re.search(r"\bnan\b|<NA>|\binf\b", re.sub(r'src="[^"]*"', "", page))
+    assert ("robust to preprocessing" in page.lower()) == (study != "breast_gse3143")
+    assert table(report, "votes")["pipeline"].nunique() == pipelines
+    signatures = set(table(report, "hazard")["signature"])
+    assert len(signatures) >= 15
+    for name in ("subsets", "controls", "verdicts", "smallest_sets", "overturns"):
+        assert set(table(report, name)["signature"]) == signatures
+    assert len(table(report, "paired_tests")) >= 6
+    assert len(table(report, "significant_genes")) == pipelines
