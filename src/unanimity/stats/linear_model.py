@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtr
+from scipy.special import ndtri
 
 from ..errors import UnsupportedError
 
@@ -127,10 +127,10 @@ class _Fit:
     y: NDArray[np.float64]
     terms: list[Term]
     names: list[str]
-    #: The columns that earlier ones do not span, and their QR decomposition.
-    kept: list[str]
+    #: The columns that earlier ones do not span, and an orthonormal basis of them. OLS would
+    #: share an effect among aliased columns, where R gives it to the first.
+    kept: pd.DataFrame
     q: NDArray[np.float64]
-    r: NDArray[np.float64]
 
     @classmethod
     def of(cls, y: NDArray, terms: list[Term], columns: Columns) -> _Fit:
@@ -146,8 +146,7 @@ class _Fit:
             if (length := np.linalg.norm(new)) > _TOLERANCE * np.linalg.norm(column):
                 kept.append(name)
                 basis = np.column_stack([basis, new / length])
-        q, r = np.linalg.qr(np.column_stack([design[name] for name in kept]))
-        return cls(y, terms, list(design), kept, q, r)
+        return cls(y, terms, list(design), pd.DataFrame(design)[kept], basis)
 
     @property
     def residuals(self) -> NDArray[np.float64]:
@@ -159,7 +158,7 @@ class _Fit:
 
     @property
     def df(self) -> int:
-        return len(self.y) - len(self.kept)
+        return len(self.y) - self.kept.shape[1]
 
     @property
     def exact(self) -> bool:
@@ -167,19 +166,20 @@ class _Fit:
 
     @property
     def aic(self) -> float:
-        return float(len(self.y) * np.log(self.rss / len(self.y)) + 2 * len(self.kept))
+        return float(len(self.y) * np.log(self.rss / len(self.y)) + 2 * self.kept.shape[1])
 
     @property
     def formula(self) -> str:
         return "significant ~ " + (" + ".join(":".join(term) for term in self.terms) or "1")
 
     def coefficients(self) -> pd.DataFrame:
-        inverse = np.linalg.inv(self.r)
-        estimate = inverse @ (self.q.T @ self.y)
-        error = np.sqrt(np.square(inverse).sum(axis=1) * self.rss / self.df)
-        t = estimate / error
-        table = {"estimate": estimate, "error": error, "t": t, "p": 2 * stdtr(self.df, -abs(t))}
-        return pd.DataFrame(table, self.kept).reindex(self.names).rename_axis("term").reset_index()
+        from statsmodels.regression.linear_model import OLS
+
+        fit = OLS(self.y, self.kept).fit()
+        table = pd.DataFrame(
+            {"estimate": fit.params, "error": fit.bse, "t": fit.tvalues, "p": fit.pvalues}
+        )
+        return table.reindex(self.names).rename_axis("term").reset_index()
 
     def diagnostics(self) -> dict[str, NDArray[np.float64]]:
         free = 1 - np.square(self.q).sum(axis=1)  # one minus the leverage

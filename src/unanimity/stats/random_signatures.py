@@ -67,7 +67,7 @@ def random_ensembles(
         for pipeline in pipelines:
             ends = np.bincount(codes).cumsum() if pipeline.separate else np.array([len(samples)])
             votes, rows = _aligned(gene_votes(pipeline), pool.genes, samples)
-            gaps = int(np.count_nonzero(votes)) < len(votes) * len(samples)
+            gaps = int(np.count_nonzero(votes)) < (len(votes) - 1) * len(samples)
             list(workers.map(partial(_consult, votes, rows, ends, gaps), sets))
         fits |= zip((signature.name for signature in batch), workers.map(fit, sets), strict=True)
 
@@ -140,13 +140,15 @@ def _batches(signatures: list[Signature], draws: int, patients: int) -> Iterator
 
 
 def _aligned(votes: pd.DataFrame, genes: pd.Index, samples: pd.Index) -> tuple[NDArray, NDArray]:
-    """Padded votes with columns in the order of `samples`, and each gene's row or −1."""
+    """Votes in the order of `samples`, and each gene's row. Absent genes get a blank last row."""
     columns = votes.columns.get_indexer(samples)
     if (columns < 0).any():
         raise InputError(f"Samples without gene votes: {examples(samples[columns < 0])}.")
-    padded = np.zeros((len(votes), len(samples) + -len(samples) % _ROW_BYTES), dtype=np.int8)
+    padded = np.zeros((len(votes) + 1, len(samples) + -len(samples) % _ROW_BYTES), dtype=np.int8)
     values = votes.to_numpy()
-    padded[:, : len(samples)] = values if votes.columns.equals(samples) else values.take(columns, 1)
+    padded[:-1, : len(samples)] = (
+        values if votes.columns.equals(samples) else values.take(columns, 1)
+    )
     return padded, votes.index.get_indexer(genes).astype(np.int32)
 
 
@@ -171,32 +173,31 @@ def _vote(
 ) -> None:
     """Score each gene set, split each group at its median, and keep the calls that still agree."""
     width, size = votes.shape[1], len(direction)
-    running, score = np.empty(width, dtype=np.int8), np.empty(width, dtype=np.int16)
+    score = np.empty(width, dtype=np.int16)
+    # Rows are added four at a time, made up with the last row of `votes`, which is blank. A down
+    # gene's vote v is negated as (v ^ −1) + 1.
+    picked, flip, down = np.empty(size + 3, dtype=np.int32), np.empty(size + 3, dtype=np.int8), 0
+    for gene in range(size + 3):
+        picked[gene], flip[gene] = -1, -1 if gene < size and direction[gene] < 0 else 0
+        down -= flip[gene]
     for draw in range(len(genes)):
-        for patient in range(width):
-            running[patient], score[patient] = 0, 0
         for gene in range(size):
-            if rows[genes[draw, gene]] >= 0:
-                row = votes[rows[genes[draw, gene]]]
-                if direction[gene] > 0:
-                    for patient in range(width):
-                        running[patient] += row[patient]
-                else:
-                    for patient in range(width):
-                        running[patient] -= row[patient]
-            if gene % 127 == 126 or gene == size - 1:  # before a byte can overflow
-                for patient in range(width):
-                    score[patient] += running[patient]
-                    running[patient] = 0
+            picked[gene] = rows[genes[draw, gene]]
+        for patient in range(width):
+            score[patient] = down
+        for gene in range(0, size, 4):
+            v0, v1 = votes[picked[gene]], votes[picked[gene + 1]]
+            v2, v3 = votes[picked[gene + 2]], votes[picked[gene + 3]]
+            f0, f1, f2, f3 = flip[gene], flip[gene + 1], flip[gene + 2], flip[gene + 3]
+            for i in range(width):
+                score[i] += np.int8((v0[i] ^ f0) + (v1[i] ^ f1) + (v2[i] ^ f2) + (v3[i] ^ f3))
         start = 0
         for end in ends:
             scores, called = score[start:end], calls[draw, start:end]
             scored = end - start
             for patient in range(start, end if gaps else start):
                 gene = 0
-                while gene < size and (
-                    rows[genes[draw, gene]] < 0 or votes[rows[genes[draw, gene]], patient] == 0
-                ):
+                while gene < size and votes[picked[gene], patient] == 0:
                     gene += 1
                 if gene == size:
                     score[patient] = _NO_SCORE

@@ -11,7 +11,7 @@ from .two_groups import RiskSets
 
 def log_rank(codes: NDArray, model: RiskSets) -> float:
     """χ² on one degree of freedom for high against low. NaN if no event time tells them apart."""
-    (a, da), (b, db) = (_counts(codes == side, model) for side in (HIGH, LOW))
+    a, da, b, db = model.counts(codes)
     at_risk, events = np.maximum(a + b, 1), da + db
     variance = (a * b / at_risk**2 * events * (at_risk - events) / np.maximum(at_risk - 1, 1)).sum()
     return float((da - events * a / at_risk).sum() ** 2 / variance) if variance > 0 else np.nan
@@ -23,7 +23,7 @@ def concordance(codes: NDArray, model: RiskSets) -> tuple[float, float]:
     A pair is an event and a patient of its stratum who outlasts it. It scores 1 if the event is
     high and the other low, 0 if the reverse, and ½ within a group.
     """
-    (a, da), (b, db) = (_counts(codes == side, model) for side in (HIGH, LOW))
+    a, da, b, db = model.counts(codes)
     a, b = a - da, b - db
     pairs = ((da + db) * (a + b)).sum()
     if not pairs:
@@ -45,10 +45,3 @@ def concordance(codes: NDArray, model: RiskSets) -> tuple[float, float]:
             np.subtract.at(changes, stop, excess)
         influence += changes.cumsum()[:-1] * (codes[model.order] == side)
     return float(index), float(np.linalg.norm(influence) / pairs)
-
-
-def _counts(members: NDArray, model: RiskSets) -> tuple[NDArray, NDArray]:
-    """At each event time, the members at risk and those with the event."""
-    running = np.concatenate([[0.0], members[model.order].cumsum()])
-    _, first, end, _ = model.steps.T
-    return running[end] - running[model.openings], running[end] - running[first]

@@ -58,6 +58,7 @@ def meta_analysis(ratios: pd.DataFrame) -> pd.DataFrame:
     log_hr, variance = np.log(known["hr"].to_numpy()), known["error"].to_numpy() ** 2
     weight, df = 1 / variance, len(known) - 1
     q = weight @ (log_hr - np.average(log_hr, weights=weight)) ** 2
+    # statsmodels' combine_effects omits this floor, so cohorts that agree get a negative variance.
     excess = max(q - df, 0)
     tau2 = np.array([0, excess / (weight.sum() - weight @ weight / weight.sum())])
     weights = 1 / (variance + tau2[:, None])

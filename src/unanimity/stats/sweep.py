@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from ..ensemble import HIGH, LOW
 from ..kernels import kernel
 from ..parallel import Workers
-from .two_groups import LANES, RiskSets
+from .two_groups import LANES, LAST_STEP_OF_ESTIMATE, RiskSets
 
 #: The most distinct pipelines that are enumerated: a subset is three bytes.
 MOST_DISTINCT = 24
@@ -81,8 +81,7 @@ def sweep(risk: NDArray[np.int8], model: RiskSets, workers: Workers) -> NDArray[
 @dataclass(frozen=True)
 class _Plan:
     model: RiskSets
-    #: Patients × (high, low) × the three bytes of `vetoes`.
-    vetoes: NDArray[np.uint8]
+    vetoes: NDArray[np.int64]
     #: Pipelines × words: as a bit set, the distinct vetoes in which each takes part.
     removes: NDArray[np.uint64]
     copies: NDArray[np.intp]
@@ -101,9 +100,8 @@ class _Plan:
         removes = np.packbits(takes_part, axis=1).view(np.uint64)
         multiplicities, digit, counts = np.unique(copies, return_inverse=True, return_counts=True)
         radices = (int(copies.sum()) + 1, *(counts + 1).tolist())
-        as_bytes = (masks[..., None] >> np.array([0, 8, 16])).astype(np.uint8)
         place = np.cumprod(radices)[digit]
-        return cls(model, as_bytes, removes, copies, multiplicities.tolist(), radices, place)
+        return cls(model, masks, removes, copies, multiplicities.tolist(), radices, place)
 
     def subsets_by_size(self, kind: int) -> NDArray[np.float64]:
         free, *chosen = np.unravel_index(kind, self.radices, order="F")
@@ -118,15 +116,25 @@ def _run(plan: _Plan, start: int) -> NDArray[np.float64]:
     walked = min(len(plan.copies), _TASK_PIPELINES)
     subsets, kinds = np.zeros((2, 2**walked + LANES), dtype=np.int64)
     count = _walk(plan.removes, plan.copies, plan.place, start, walked, subsets, kinds)
-    patients, blocks = len(plan.vetoes), -(-count // LANES)
-    log_hr, classified = np.empty(blocks * LANES), np.zeros(blocks * LANES, dtype=np.int32)
-    at_once = min(blocks, max(1, _CALLS_AT_ONCE // (patients * LANES)))
+    # Most calls are the same for the task's whole range of subsets, and are counted just once.
+    standing = plan.vetoes & start == 0
+    certain = standing & (plan.vetoes >> len(plan.copies) - walked == 0)
+    if not start:  # a veto by every walked pipeline leaves only the empty subset
+        standing &= plan.vetoes >> len(plan.copies) - walked != 2**walked - 1
+    varying = (standing != certain).any(axis=1)
+    model = plan.model.settle(certain @ [HIGH, LOW], varying)
+    as_bytes = (plan.vetoes[model.order, :, None] >> np.array([0, 8, 16])).astype(np.uint8)
+
+    patients, blocks = len(model.order), -(-count // LANES)
+    log_hr = np.empty(blocks * LANES)
+    classified = np.full(blocks * LANES, certain[~varying].sum(), dtype=np.int32)
+    at_once = min(blocks, 1 + _CALLS_AT_ONCE // (1 + patients * LANES))
     buffer = np.empty((at_once, patients, LANES), dtype=np.int8)
     for first in range(0, blocks, at_once):
         calls = buffer[: blocks - first]
         some = slice(first * LANES, (first + len(calls)) * LANES)
-        _call(plan.vetoes, subsets[some], calls, classified[some])
-        log_hr[some] = plan.model.fit_blocks(calls)[0]
+        _call(as_bytes, subsets[some], calls, classified[some])
+        log_hr[some] = model.fit_blocks(calls, LAST_STEP_OF_ESTIMATE)[0]
     return tally(log_hr[:count], classified[:count], kinds[:count], int(np.prod(plan.radices)))
 
 
@@ -185,7 +193,7 @@ def _walk(
 
 @kernel
 def _call(vetoes: NDArray, subsets: NDArray, calls: NDArray, classified: NDArray) -> None:
-    """Each subset's calls, and its number of classified patients."""
+    """Each subset's calls, from patients × (high, low) × bytes of `vetoes`, and their number."""
     member = np.empty(3 * LANES, dtype=np.uint8)
     for block in range(len(calls)):
         for byte in range(3):

@@ -18,13 +18,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..ensemble import HIGH, LOW
 from ..kernels import kernel
 
 LANES = 64
 # Scratch rows lie at fixed offsets of one array, which lets the compiler prove them disjoint.
 _ROW1, _ROW2, _ROW3 = LANES, 2 * LANES, 3 * LANES
-# A last step this short leaves an error near its fourth power in the estimate.
-_LAST_STEP = 2e-3
+# Iteration ends with a step shorter than this. That leaves an error of about step⁴ / 100 in the
+# estimate and step³ / 10 in its variance, so estimates alone can stop sooner.
+_LAST_STEP, LAST_STEP_OF_ESTIMATE = 2e-3, 2e-2
 _MOST_STEPS = 100
 _SAME_TIME = math.sqrt(np.finfo(float).eps)
 
@@ -44,6 +46,8 @@ class RiskSets:
     #: For each event time of each stratum, positions in `order`: the first patient to join, the
     #: first with the event and the end; then 1 if the stratum starts here.
     steps: NDArray[np.intp]
+    #: For each step, the a, da, b and db of further patients whose call is the same in every fit.
+    settled: NDArray[np.float64]
 
     @classmethod
     def of(cls, years: NDArray, event: NDArray, stratum: NDArray) -> RiskSets:
@@ -56,12 +60,26 @@ class RiskSets:
         strata = stratum[order]
         opens = np.diff(strata[first], prepend=-1) != 0
         start = np.where(opens, np.searchsorted(strata, strata[first]), np.roll(end, 1))
-        return cls(order, np.column_stack([start, first, end, opens]).astype(np.intp))
+        steps = np.column_stack([start, first, end, opens]).astype(np.intp)
+        return cls(order, steps, np.zeros(steps.shape))
 
     @property
     def openings(self) -> NDArray[np.intp]:
         """For each step, the position in `order` at which its stratum starts."""
         return np.maximum.accumulate(self.steps[:, 0] * self.steps[:, 3])
+
+    def counts(self, codes: NDArray) -> NDArray[np.float64]:
+        """The rows a, da, b and db, by step, for one classifier's calls."""
+        _, first, end, _ = self.steps.T
+        totals = (np.append(0.0, (codes[self.order] == side).cumsum()) for side in (HIGH, LOW))
+        return np.array([run[end] - run[at] for run in totals for at in (self.openings, first)])
+
+    def settle(self, codes: NDArray, varying: NDArray[np.bool_]) -> RiskSets:
+        """The model for calls that differ from `codes` only in the `varying` patients."""
+        kept = varying[self.order]
+        steps = self.steps.copy()
+        steps[:, :3] = np.append(0, kept.cumsum())[steps[:, :3]]
+        return RiskSets(self.order[kept], steps, self.counts(codes * ~varying).T.copy())
 
     def fit(self, calls: NDArray[np.int8]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Log hazard ratios and their standard errors, NaN where the likelihood has no maximum.
@@ -69,21 +87,24 @@ class RiskSets:
         `calls` is patients × classifiers: +k for k copies of a high-risk patient, −k for k copies
         of a low-risk one, and 0 for a patient who is left out.
         """
-        patients, count = calls.shape
-        blocks = np.zeros((-(-count // LANES), patients, LANES), dtype=np.int8)
+        count = calls.shape[1]
+        blocks = np.zeros((-(-count // LANES), len(self.order), LANES), dtype=np.int8)
         for block, first in zip(blocks, range(0, count, LANES), strict=True):
-            block[:, : count - first] = calls[:, first : first + LANES]
-        log_hr, error = self.fit_blocks(blocks)
+            block[:, : count - first] = calls[self.order, first : first + LANES]
+        log_hr, error = self.fit_blocks(blocks, _LAST_STEP)
         return log_hr[:count], error[:count]
 
-    def fit_blocks(self, blocks: NDArray[np.int8]) -> tuple[NDArray, NDArray]:
-        """As `fit`, for calls laid out as blocks × patients × `LANES`."""
+    def fit_blocks(self, blocks: NDArray[np.int8], last_step: float) -> tuple[NDArray, NDArray]:
+        """As `fit`, for calls laid out as blocks × patients (in `order`) × `LANES`."""
         log_hr, error = np.full((2, len(blocks) * LANES), np.nan)
         # Copies of patients add terms. The kernel stops at a block for which it lacks room.
-        room, done = 1 + int((self.steps[:, 2] - self.steps[:, 1]).sum()), 0
+        events = (self.steps[:, 2] - self.steps[:, 1]).sum() + self.settled[:, 1::2].sum()
+        room, done = 1 + int(events), 0
         while done < len(blocks):
             terms = np.empty(room * 2 * LANES)
-            done = _fit_blocks(blocks, self.order, self.steps, done, terms, log_hr, error)
+            done = _fit_blocks(
+                blocks, self.steps, self.settled, done, last_step, terms, log_hr, error
+            )
             room *= 3
         return log_hr, error
 
@@ -91,9 +112,10 @@ class RiskSets:
 @kernel
 def _fit_blocks(
     calls: NDArray,
-    order: NDArray,
     steps: NDArray,
+    settled: NDArray,
     first: int,
+    last_step: float,
     terms: NDArray,
     log_hr: NDArray,
     error: NDArray,
@@ -103,6 +125,7 @@ def _fit_blocks(
     totals = np.empty(3 * LANES)  # Mantel and Haenszel's numerator and denominator, Σda
     ratio = np.empty(LANES)
     sums = np.empty(4 * LANES)  # Σp, Σw, Σwp, Σw², with w = p(1 − p)
+    none = np.int8(0)  # a plain 0 would widen every lane to 64 bits
     for block in range(first, len(calls)):
         for lane in range(3 * LANES):
             totals[lane] = 0.0
@@ -111,31 +134,38 @@ def _fit_blocks(
             if steps[step, 3]:
                 for lane in range(2 * LANES):
                     counts[lane] = 0
-            for position in range(steps[step, 0], steps[step, 2]):
-                if position == steps[step, 1]:
-                    for lane in range(2 * LANES):
-                        counts[_ROW2 + lane] = counts[lane]
-                row = calls[block, order[position]]
-                for lane in range(LANES):
-                    call = row[lane]
-                    counts[lane] += max(call, 0)
-                    counts[_ROW1 + lane] -= min(call, 0)
+            for part in range(2):  # the censored, then the events
+                for lane in range(2 * LANES):
+                    counts[_ROW2 + lane] = counts[lane]
+                for position in range(steps[step, part], steps[step, part + 1]):
+                    row = calls[block, position]
+                    for lane in range(LANES):
+                        counts[lane] += max(row[lane], none)
+                        counts[_ROW1 + lane] -= min(row[lane], none)
             most = np.int32(0)
             for lane in range(LANES):
                 now = counts[lane] + counts[_ROW1 + lane]
                 most = max(most, np.int32(now - counts[_ROW2 + lane] - counts[_ROW3 + lane]))
-            if (used + most) * 2 * LANES > len(terms):
+            a0, da0, b0, db0 = (
+                settled[step, 0],
+                settled[step, 1],
+                settled[step, 2],
+                settled[step, 3],
+            )
+            events = most + int(da0 + db0)
+            if (used + events) * 2 * LANES > len(terms):
                 return block
             for lane in range(LANES):
                 a, b = float(counts[lane]), float(counts[_ROW1 + lane])
-                da, db = a - counts[_ROW2 + lane], b - counts[_ROW3 + lane]
+                da, db = a - counts[_ROW2 + lane] + da0, b - counts[_ROW3 + lane] + db0
+                a, b = a + a0, b + b0
                 tie[lane], tie[_ROW1 + lane] = a * (da + db), b * (da + db)
                 tie[_ROW2 + lane], tie[_ROW3 + lane] = da, db
                 share = 1.0 / (a + b - 0.5 * (da + db - 1.0))
                 totals[lane] += da * (b - 0.5 * db) * share
                 totals[_ROW1 + lane] += db * (a - 0.5 * da) * share
                 totals[_ROW2 + lane] += da
-            for k in range(most):
+            for k in range(events):
                 term = terms[used * 2 * LANES :]
                 for lane in range(LANES):
                     da, db = tie[_ROW2 + lane], tie[_ROW3 + lane]
@@ -177,7 +207,7 @@ def _fit_blocks(
                     move = newton * (1 - newton * (slope / 2 - newton * (slope**2 / 2 - bend / 6)))
                 else:  # |slope| ≤ 1 everywhere, so this cannot overshoot
                     move = math.copysign(math.log(1.0 + abs(newton)), newton)
-                if abs(move) < _LAST_STEP:
+                if abs(move) < last_step:
                     log_hr[block * LANES + lane] = math.log(ratio[lane]) + move
                     information *= 1 + move * (slope + move * bend / 2)
                     error[block * LANES + lane] = 1 / math.sqrt(information)
