@@ -48,7 +48,7 @@ def beside_pandas(what: str, path: Path, *, counts: bool = False, target: str = 
 
 
 def measure(work: Path) -> Iterator[Figure]:
-    for genes, samples, target in (22_283, 50, ""), (22_283, 500, "1×"), (54_675, 2000, ""):
+    for genes, samples, target in (22_283, 50, ""), (22_283, 500, "1×"), (54_675, 1000, ""):
         path = write_table(work / "values.tsv", genes, samples)
         yield beside_pandas(f"{genes:,} × {samples:,} values", path, target=target)
     luad = SHARED / "data/cohorts/tcga_luad/counts.tsv.gz"

@@ -159,7 +159,7 @@ class Study(_Table):
     follow_up_years: Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)] | None = None
     seed: Annotated[int, Field(ge=0, lt=2**32, strict=True)] = 0
     random_signatures: Annotated[int, Field(ge=1, le=100_000, strict=True)] = 1000
-    bootstraps: Annotated[int, Field(ge=1, le=100_000, strict=True)] = 1000
+    bootstraps: Annotated[int, Field(ge=50, le=100_000, strict=True)] = 1000
     covariates: Texts = ()
     strata: Texts = ()
     subgroups: dict[Text, Annotated[Condition, Field(min_length=1)]] = {}

@@ -78,7 +78,9 @@ def test_saved_form_gives_the_clean_result(read, save):
 
 
 @pytest.mark.parametrize("save", FORMS.values(), ids=FORMS)
-def test_patients_in_rows(folder, save):
+def test_either_way_round_as_a_large_file(folder, save, monkeypatch):
+    monkeypatch.setattr(delimited, "_LARGE_FILE_BYTES", 0)
+    folder.through_functions(matrix=save(matrix().reset_index())).assert_clean()
     turned = counts().T.rename_axis("sample").reset_index()
     folder.through_functions(counts=save(turned)).assert_clean(counts())
 
@@ -146,13 +148,19 @@ def test_series_matrix_that_is_cut_off(folder):
         read_expression(folder.file(series_matrix(end="")[0]))
 
 
-def test_many_blocks_in_several_notations(folder, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 1)
+@pytest.mark.parametrize("large", [0, 2**30])
+@pytest.mark.parametrize(
+    ("ending", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-16"), ("\r", "cp1252")]
+)
+def test_many_blocks_in_several_notations(folder, monkeypatch, large, ending, encoding):
+    monkeypatch.setattr(delimited, "_LARGE_FILE_BYTES", large)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1000)
     table = pd.concat([counts(seed)[SAMPLES[:2]] for seed in range(200)]).astype(object)
     expected = table.to_numpy(float).copy()
     table.iloc[900, 0], table.iloc[1200, 1], table.iloc[1500, 0] = 2.5, "#N/A", " 1 234 "
     expected[900, 0], expected[1200, 1], expected[1500, 0] = 2.5, np.nan, 1234
-    np.testing.assert_array_equal(read_expression(folder.file(table), counts=True).values, expected)
+    path = folder.file(table.to_csv(sep="\t", lineterminator=ending).encode(encoding))
+    np.testing.assert_array_equal(read_expression(path, counts=True).values, expected)
 
 
 @pytest.mark.parametrize(
@@ -202,7 +210,7 @@ def test_utf8_is_never_taken_for_another_encoding(folder, name):
         (b"gene\tA\tB\nTP53\t1\t2\nCA9\t1\t2\nADM\t1\t<0.1\n", "row ADM, column B: '<0.1'"),
         (b"gene\tA\tB\nTP53\t1\t-Inf\n", "TP53 is -inf in B"),
         (b"TP53\t1\t2\nADM\t1\t3\n", "no header"),
-        (b"gene\tA\t\nTP53\t1\t2\n", "sample 2 has values but no ID"),
+        (b"gene\tA\t\nTP53\t1\t2\n", "a sample has values but no ID"),
         (b"gene\tname\nTP53\tp53\n", "no columns of numbers"),
         (b"\x89HDF\r\n\x1a\n" + bytes(99), "not a table"),
         (gzip.compress(csv(matrix()).encode())[:-20], "damaged or incomplete"),

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError, examples
-from .cells import NotANumberError, is_missing, to_numbers, word
-from .genes import UNLISTED, ambiguous, listed, resolve_genes
+from .cells import NotANumberError, is_missing, matches, to_numbers, word
+from .genes import UNLISTED, ambiguous, identify, listed
 from .tables import Source, Table, read_table
 
 ENTREZ_COLUMN = re.compile(r"(ncbi)?entrez(gene)?(id)?s?|ncbigene(formerlyentrezgene)?(id)?|egid")
@@ -67,9 +67,13 @@ def annotate(labels: Table, genes: Table | None = None) -> pd.DataFrame:
         rows = _from_names(labels).assign(length=_lengths(labels))
     else:
         rows = _from_table(labels, genes)
-    control = np.array([name.upper().startswith("AFFX") for name in labels.at(0)], dtype=bool)
+    control = _controls(labels.at(0))
     rows.loc[control, ["entrez", "reason"]] = [pd.NA, ""]
     return rows
+
+
+def _controls(names: np.ndarray) -> np.ndarray:
+    return matches(pa.array(names, pa.string()), "(?i)^AFFX")
 
 
 def probe_set_genes(probe_sets: Sequence[str], genes: Source | None, chip: str) -> pd.Series:
@@ -84,25 +88,19 @@ def _gene_columns(table: Table) -> list[int]:
     return [position for kind in GENE_COLUMNS for position in named(table.columns, kind)]
 
 
-def _resolved(columns: Sequence[np.ndarray]) -> pd.DataFrame:
+def _resolved(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Each row's gene according to the first column that gives one."""
     entrez = np.zeros(len(columns[0]), dtype=np.int64)
     how = np.full(len(entrez), "", dtype=object)
-    if len(columns) == 1:  # with nothing to fall back on, plain numbers need no looking up
-        cells = pa.array(columns[0], pa.string())
-        plain = pc.match_substring_regex(cells, r"^[1-9][0-9]{0,9}$")
-        entrez[:] = pc.if_else(plain, cells, "0").cast(pa.int64())
     for column in columns:
         pending = np.flatnonzero((entrez == 0) | (how == UNLISTED))
-        if not len(pending := pending[~is_missing(column[pending])]):
-            continue
-        found = resolve_genes(column[pending])
-        ids = found["entrez"].to_numpy(dtype=np.int64, na_value=0)
-        better = (ids > 0) | (entrez[pending] == 0)
-        entrez[pending[better]] = ids[better]
-        how[pending[better]] = found["how"].to_numpy(dtype=object)[better]
+        ids, reasons = identify(column[pending])
+        better = ids > 0
+        unresolved = np.flatnonzero(~better & (entrez[pending] == 0))
+        better[unresolved] = ~is_missing(column[pending[unresolved]])
+        entrez[pending[better]], how[pending[better]] = ids[better], reasons[better]
     how[how == ""] = "no gene is given"
-    return pd.DataFrame({"entrez": entrez, "how": how})
+    return entrez, how
 
 
 def _rows(entrez: np.ndarray, reasons: np.ndarray) -> pd.DataFrame:
@@ -112,9 +110,9 @@ def _rows(entrez: np.ndarray, reasons: np.ndarray) -> pd.DataFrame:
 
 def _from_names(labels: Table) -> pd.DataFrame:
     names = labels.at(0)
-    sets = [name for name in names if not name.upper().startswith("AFFX")]
+    sets = names[~_controls(names)]
     # Affymetrix's own 1000_at is not gene 1000, but its chips also have names such as 1003_s_at.
-    brainarray = bool(sets) and all(map(_BRAINARRAY.fullmatch, sets))
+    brainarray = len(sets) > 0 and all(map(_BRAINARRAY.fullmatch, sets))
     if brainarray:
         names = np.array([name.removesuffix("_at") for name in names], dtype=object)
     positions = _gene_columns(labels)
@@ -124,8 +122,7 @@ def _from_names(labels: Table) -> pd.DataFrame:
     numbered = all(name.isdecimal() for name in names if name)
     if not positions or not (numbered or 0 in positions):
         columns.append(names)
-    found = _resolved(columns)
-    entrez, how = found["entrez"].to_numpy(), found["how"].to_numpy()
+    entrez, how = _resolved(columns)
     unlisted = 1 - listed(entrez[entrez > 0]).mean() if entrez.any() else 1
     counter = numbered and not positions and len(names) >= 20 and is_counter(names)
     if not entrez.any() or counter or (not positions and unlisted > (0.2 if brainarray else 0.4)):
@@ -192,12 +189,11 @@ def table_genes(names: Iterable[str], genes: Table, position: int) -> pd.DataFra
     deciding = (named(genes.columns, ENTREZ_COLUMN) + numbered)[:1] or _gene_columns(genes)
     if deciding in ([], [position]) and not named(genes.columns, ENTREZ_COLUMN):
         return None
-    found = _resolved([genes.at(n) for n in deciding])
+    ids, how = _resolved([genes.at(n) for n in deciding])
     own, asked = _first_rows(names, genes.at(position))
-    ids = found["entrez"].to_numpy()
     entrez = np.zeros(len(own) + 1, dtype=np.int64)
     np.maximum.at(entrez, own, ids)
-    reasons = np.append(found["how"].to_numpy(dtype=object), "not in the `genes` table")
+    reasons = np.append(how, "not in the `genes` table")
     torn = np.isin(own, own[(ids > 0) & (ids != entrez[own])]) & (ids > 0)
     for row, candidates in pd.Series(ids[torn]).groupby(own[torn]):
         entrez[row], reasons[row] = 0, ambiguous(set(candidates))

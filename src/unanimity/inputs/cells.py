@@ -50,6 +50,16 @@ def cell_text(value: object) -> str:
     return cell_text(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 
+def cell_texts(values: Iterable[object]) -> list[str]:
+    """`cell_text` of each, which for most text is only to trim it."""
+    return [
+        value.strip()
+        if type(value) is str and value.isascii() and "=" not in value
+        else cell_text(value)
+        for value in values
+    ]
+
+
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
@@ -74,7 +84,7 @@ def looks_numeric(cell: str) -> bool:
     return bool(re.fullmatch(r"(?i)[+−-]?([.,]?\d[\d.,'’\s]*(e[+-]?\d+)?|inf)", cell))
 
 
-def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
 
 
@@ -84,18 +94,18 @@ def _tidied(cells: Sequence[str] | np.ndarray) -> pa.Array:
     text = pc.if_else(pc.is_in(text, pa.array(sorted(MISSING_NUMBER))), "", text)
     text = pc.replace_substring_regex(text, "^'", "")
     text = pc.replace_substring_regex(text, "^[−–]", "-")
-    if (spaced := _matches(text, _SPACED)).any():
+    if (spaced := matches(text, _SPACED)).any():
         text = pc.if_else(spaced, pc.replace_substring_regex(text, r"[^\d.,+-]", ""), text)
     return text
 
 
 def _decimal_mark(text: pa.Array, separator: str, whole: bool) -> str:
     """In 1,523 or 1.523 the mark may group thousands, so the other cells decide."""
-    doubtful = _matches(text, r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$")
+    doubtful = matches(text, r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$")
     shown = {
         mark: (
-            _matches(text, rf"^[+-]?[\d{other}]*[{mark}]\d+(e[+-]?\d+)?$") & ~doubtful
-            | _matches(text, rf"^[+-]?\d{{1,3}}([{other}]\d{{3}}){{2,}}$")
+            matches(text, rf"^[+-]?[\d{other}]*[{mark}]\d+(e[+-]?\d+)?$") & ~doubtful
+            | matches(text, rf"^[+-]?\d{{1,3}}([{other}]\d{{3}}){{2,}}$")
         ).sum()
         for mark, other in (".,", ",.")
     }
@@ -105,12 +115,12 @@ def _decimal_mark(text: pa.Array, separator: str, whole: bool) -> str:
     cell = text[first].as_py()
     mark = cell[-4]
     # Among grouped numbers, those under 1,000 have no mark. Among decimals, few would have none.
-    hundreds = _matches(text, r"^[+-]?[1-9]\d\d$").any()
+    hundreds = matches(text, r"^[+-]?[1-9]\d\d$").any()
     if mark == "." and (not separator or (separator != ";" and not hundreds)):
         return mark
     if whole and hundreds:
         return "," if mark == "." else "."
-    if not _matches(text, r"^[+-]?\d+$").any() and (separator == ";" or doubtful.sum() >= 20):
+    if not matches(text, r"^[+-]?\d+$").any() and (separator == ";" or doubtful.sum() >= 20):
         return mark
     raise NotANumberError(
         first,
@@ -133,13 +143,13 @@ def to_numbers(
     """
     text = _tidied(cells)
     mark = _decimal_mark(text, separator, whole)
-    if mark == "," or _matches(text, ",").any():
+    if mark == "," or matches(text, ",").any():
         group = "," if mark == "." else "."
-        grouped = _matches(text, rf"^[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{mark}]\d+)?$")
+        grouped = matches(text, rf"^[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{mark}]\d+)?$")
         text = pc.if_else(grouped, pc.replace_substring(text, group, ""), text)
         text = pc.replace_substring(text, ",", ".")
     empty = pc.equal(text, "").to_numpy(zero_copy_only=False)
-    if (bad := ~(_matches(text, _PLAIN) | empty)).any():
+    if (bad := ~(matches(text, _PLAIN) | empty)).any():
         first = int(bad.argmax())
         raise NotANumberError(
             first, f"'{cells[first]:.60}' is not a number. Correct it, or write NA if it is missing"

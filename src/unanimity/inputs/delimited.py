@@ -7,9 +7,8 @@ import itertools
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -20,19 +19,20 @@ from ..parallel import Workers
 from .cells import (
     MISSING_NUMBER,
     NotANumberError,
-    cell_text,
+    cell_texts,
     decimal_mark,
 )
 from .layout import Block, Grid, Layout, find_layout
-from .text import Head, lines_of, read_head
+from .text import Head, read_head, remaining_bytes
 
-_BLOCK_CHARACTERS = 2**21
+_BLOCK_BYTES = 2**21
+#: From this size on, a file repays loading the compiled scanner.
+_LARGE_FILE_BYTES = 2**23
 _GEO_END = "!series_matrix_table_end"
-_USUAL_NULLS = ["", "NA", "null"]
 _NULLS = sorted({form(cell) for cell in MISSING_NUMBER for form in (str, str.upper, str.title)})
 
 
-def read_delimited(stream: IO[str], path: Path, whole: bool, workers: Workers) -> Grid:
+def read_delimited(stream: io.TextIOWrapper, path: Path, whole: bool, workers: Workers) -> Grid:
     head = read_head(stream, path)
     if head.geo and not head.series_matrix:
         raise InputError(f"{path} describes a GEO platform and has no values. Give it as `genes`.")
@@ -48,9 +48,15 @@ def read_delimited(stream: IO[str], path: Path, whole: bool, workers: Workers) -
         mark = decimal_mark(shown, head.separator, whole=whole)
     except NotANumberError as error:
         raise InputError(f"{path}: {error}.") from None
-    parser = _Parser(head, layout, mark)
-    texts = _blocks(stream, head, start, path, len(layout.header))
-    grid = layout.assemble(_parsed(parser, texts, len(head.preamble) + start, workers))
+    size = path.stat().st_size
+    encoding, pieces = remaining_bytes(stream, head, start, path, _BLOCK_BYTES)
+    compiled = size >= _LARGE_FILE_BYTES and mark != head.separator
+    parser = _Parser(head, layout, mark, encoding, compiled)
+    if head.geo:
+        pieces = _until_table_end(pieces, path)
+    blocks = _parsed(parser, pieces, len(head.preamble) + start, workers)
+    lines = head.lines[start:]
+    grid = layout.assemble(blocks, expected_rows=int(1.1 * size * len(lines) / len("".join(lines))))
     if rows[0][:1] in (["#1.2"], ["#1.3"]) and rows[1][:1] > [""]:
         promised = rows[1][0]
         if promised.isdecimal() and len(grid.values) < int(promised):
@@ -61,76 +67,81 @@ def read_delimited(stream: IO[str], path: Path, whole: bool, workers: Workers) -
     return replace(grid, geo_platform=platform[1] if platform else "", genes_in_rows=head.geo)
 
 
-def _blocks(stream: IO[str], head: Head, start: int, path: Path, width: int) -> Iterator[str]:
-    """The lines of values, in pieces. Arrow's cost per column needs many rows to pay off."""
-    size = min(max(_BLOCK_CHARACTERS, 1500 * width), 2**25)
-    text = "".join(head.lines[start:]) + stream.read(size)
-    while text:
-        text += next(lines_of(stream, path), "")
-        if head.geo and (end := text.find(_GEO_END, max(0, len(text) - 4 * width - 999))) >= 0:
-            yield text[:end].removesuffix('"')
+def _until_table_end(pieces: Iterator[bytes], path: Path) -> Iterator[bytes]:
+    for piece in pieces:
+        if b"!" in piece and (end := piece.find(_GEO_END.encode())) >= 0:
+            yield piece[:end].removesuffix(b'"')
             return
-        yield text
-        text = stream.read(size)
-    if head.geo:
-        raise InputError(f"{path} ends before {_GEO_END}: it is cut off. Download it again.")
+        yield piece
+    raise InputError(f"{path} ends before {_GEO_END}: it is cut off. Download it again.")
 
 
 def _parsed(
-    parser: _Parser, texts: Iterator[str], before: int, workers: Workers
+    parser: _Parser, pieces: Iterator[bytes], before: int, workers: Workers
 ) -> Iterator[Block]:
-    for text, block in workers.local().map(parser, texts):
-        if block is None:
-            rows = parser.head.rows(io.StringIO(text), parser.layout.name, before)
-            block = parser.layout.from_cells(rows, before)
-        before += len(block[0])
-        yield block
+    for block in workers.local().map(parser, pieces):
+        if isinstance(block, str):
+            rows = parser.head.rows(io.StringIO(block, newline=None), parser.layout.name, before)
+            before += len(rows)
+            yield parser.layout.from_cells(rows, before - len(rows))
+        else:
+            before += len(block[0])
+            yield block
 
 
+@dataclass(frozen=True)
 class _Parser:
-    """Reads plainly written numbers with Arrow. Gives None for anything else."""
+    """Reads a piece of the file the quickest way that can. Each way gives the same values."""
 
-    def __init__(self, head: Head, layout: Layout, mark: str) -> None:
-        self.head, self.layout = head, layout
-        self.names = [str(n) for n in range(len(layout.header))]
-        # The quickest reading first: Arrow pays for each missing marker in each column and block.
-        readings = [(pa.float64(), nulls) for nulls in ([], _USUAL_NULLS, _NULLS)]
-        self.readings = [
-            pyarrow.csv.ConvertOptions(
-                column_types={str(n): pa.string() for n in layout.labels}
-                | {str(n): number for n in layout.numbers},
-                null_values=nulls,
-                decimal_point=mark,
-                check_utf8=False,
-            )
-            for number, nulls in [(pa.int32(), _NULLS[:0])] * layout.whole + readings
-        ]
-        self.likeliest = 0
+    head: Head
+    layout: Layout
+    mark: str
+    encoding: str
+    compiled: bool
 
-    def __call__(self, text: str) -> tuple[str, Block | None]:
-        """The block, or else its text."""
-        table = self._table(text.encode())
-        if table is None or not table.num_rows:
-            return text, None
-        (batch,) = table.combine_chunks().to_batches()
-        numbers = batch.select(self.layout.numbers)
-        floating = pa.types.is_floating(numbers.schema[0].type)
-        values = numbers.to_tensor(null_to_nan=floating, row_major=False).to_numpy()
-        names = [list(map(cell_text, batch.column(n).to_pylist())) for n in self.layout.labels]
-        if any("\n" in name for name in itertools.chain(*names)):
-            return text, None
-        return "", (np.array(names, dtype=object).T, values)
+    def __call__(self, data: bytes) -> Block | str:
+        """The block, or else its text, to be read cell by cell."""
+        found = (self.compiled and self._scanned(data)) or self._by_arrow(data)
+        if not found or any(b"\n" in name for name in found[0]):
+            return data.decode(self.encoding, errors="replace")
+        names = b"\n".join(found[0]).decode(self.encoding, errors="replace").split("\n")
+        labels = np.array(cell_texts(names), dtype=object).reshape(len(found[1]), -1)
+        return labels, self.layout.compacted(found[1])
 
-    def _table(self, data: bytes) -> pa.Table | None:
-        options = pyarrow.csv.ReadOptions(
-            use_threads=False, block_size=len(data) + 1, column_names=self.names
+    def _scanned(self, data: bytes) -> tuple[list[bytes], np.ndarray] | None:
+        from .scanner import scan
+
+        layout = self.layout
+        found = scan(
+            data, layout.separator, self.mark, len(layout.header), layout.labels, layout.numbers
         )
-        fields = pyarrow.csv.ParseOptions(delimiter=self.head.separator)
-        for number in range(self.likeliest, len(self.readings)):
+        return found and (
+            [data[start:end] for start, end in found[0].reshape(-1, 2).tolist()],
+            found[1],
+        )
+
+    def _by_arrow(self, data: bytes) -> tuple[list[bytes], np.ndarray] | None:
+        layout = self.layout
+        columns = [str(n) for n in range(len(layout.header))]
+        types = {str(n): pa.binary() for n in layout.labels}
+        types |= {str(n): pa.float64() for n in layout.numbers}
+        # Arrow pays for each missing marker in each column, so the rare ones get a second try.
+        for nulls in (["", "NA"], _NULLS):
             with suppress(pa.ArrowInvalid):
                 table = pyarrow.csv.read_csv(
-                    pa.py_buffer(data), options, fields, self.readings[number]
+                    pa.py_buffer(data),
+                    pyarrow.csv.ReadOptions(
+                        use_threads=False, block_size=len(data) + 1, column_names=columns
+                    ),
+                    pyarrow.csv.ParseOptions(delimiter=layout.separator),
+                    pyarrow.csv.ConvertOptions(
+                        column_types=types, null_values=nulls, decimal_point=self.mark
+                    ),
                 )
-                self.likeliest = number
-                return table
+                for batch in table.combine_chunks().to_batches():
+                    values = batch.select(layout.numbers).to_tensor(
+                        null_to_nan=True, row_major=False
+                    )
+                    names = zip(*(batch.column(n).to_pylist() for n in layout.labels), strict=True)
+                    return list(itertools.chain(*names)), values.to_numpy()
         return None

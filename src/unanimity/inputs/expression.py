@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..errors import InputError, examples
 from ..numerics import row_blocks
 from ..parallel import Workers
 from .annotation import annotate, is_counter, overlap, read_gene_table
-from .cells import cell_text
+from .cells import cell_text, matches
 from .genes import gene_share
 from .grid import read_grid
 from .ids import shared_share
@@ -22,9 +23,9 @@ from .layout import Grid
 from .tables import Source, Table
 
 # HTSeq's and STAR's tallies of the reads that fell in no gene.
-_TALLY = re.compile(
-    r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)"
-    r"|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|(?i:(grand )?total|sum)"
+_TALLY = (
+    r"^(__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous|too_low_aQual"
+    r"|not_aligned|alignment_not_unique|(?i:(grand )?total|sum))$"
 )
 _GDC_COLUMNS = {"unstranded", "stranded_first", "stranded_second"}
 # Estimated counts are whole wherever no read is shared between genes. Scaled values rarely are.
@@ -96,12 +97,13 @@ def oriented(
     name = grid.labels.name
     labels, columns, values = _without_row_numbers(grid.labels), grid.columns, grid.values
     if not grid.genes_in_rows and _samples_in_rows(labels, columns, genes, expected):
-        columns, values = list(labels.at(0)), values.T
-        labels = Table(name, pd.DataFrame({"": grid.columns}, dtype=object))
+        original = np.argsort(grid.positions)
+        names = pd.DataFrame({"": [columns[n] for n in original]}, dtype=object)
+        columns, values, labels = list(labels.at(0)), values.T[original], Table(name, names)
     elif set(columns) >= _GDC_COLUMNS:
         columns, values = _gdc_sample(grid, counts)
     _check_samples(name, columns)
-    kept = np.flatnonzero([not _TALLY.fullmatch(row) for row in labels.at(0)])
+    kept = np.flatnonzero(~matches(pa.array(labels.at(0), pa.string()), _TALLY))
     if not len(kept):
         raise InputError(f"{name} has no rows of genes.")
     order = sorted(range(len(columns)), key=columns.__getitem__)
@@ -166,7 +168,7 @@ def _gdc_sample(grid: Grid, counts: bool) -> tuple[list[str], np.ndarray]:
 
 def _check_samples(name: str, samples: list[str]) -> None:
     if "" in samples:
-        raise InputError(f"{name}: sample {samples.index('') + 1} has values but no ID.")
+        raise InputError(f"{name}: a sample has values but no ID.")
     if repeated := sorted(sample for sample, count in Counter(samples).items() if count > 1):
         raise InputError(
             f"{name} has more than one sample named {examples(repeated)}. "

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import functools
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +15,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..errors import examples
-from .cells import cell_text
+from .cells import cell_texts
 
 DATA = Path(__file__).parents[1] / "data"
 UNKNOWN = "not a known gene name"
 UNLISTED = "Entrez ID that the gene table lacks"
 
+_KINDS = {"symbol": "symbol", "alias": "aliases", "Ensembl ID": "ensembl"}
 _ENTREZ = re.compile(r"(?:LOC|GENEID:|ENTREZ:|NCBIGENE:)?([1-9][0-9]{0,9})(?:\.0)?")
 _ENSEMBL = re.compile(r"(ENSG[0-9]{11})(?:[._][0-9]+)*(?:_PAR_Y)?")
 _PAIR = re.compile(r"(.+?) *(?:\|(.+)|\((.+)\))|(ENSG[0-9.]+)[_: ]([A-Z].*)")
@@ -44,14 +44,14 @@ def _table() -> pa.Table:
 
 
 @functools.cache
-def _names() -> dict[str, tuple[pa.Array, pa.Array]]:
-    """For each kind of name, the names in capitals and their genes. No alias is a symbol."""
-    entrez, symbol, aliases, ensembl = (column.chunk(0) for column in _table().columns)
-    names = {"symbol": (pc.ascii_upper(symbol), entrez)}
-    for how, column in (("alias", aliases), ("Ensembl ID", ensembl)):
-        lists = pc.split_pattern(column, "|")
-        names[how] = (lists.flatten(), entrez.take(pc.list_parent_indices(lists)))
-    return names
+def _names(kind: str) -> tuple[pa.Array, pa.Array]:
+    """All names of a kind, in capitals, and their genes. No alias is also a symbol."""
+    entrez, column = (_table()[name].chunk(0) for name in ("entrez", _KINDS[kind]))
+    if kind == "symbol":
+        return pc.ascii_upper(column), entrez
+    lists = pc.split_pattern(column, "|")
+    named = pc.not_equal(lists.flatten(), "")
+    return lists.flatten().filter(named), entrez.take(pc.list_parent_indices(lists)).filter(named)
 
 
 def _find(entrez: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,23 +87,52 @@ def resolve_genes(names: Iterable[object]) -> pd.DataFrame:
     The columns are `entrez` (Int64, missing if unresolved), `symbol`, and `how`: the kind of name,
     or the reason why it has no gene.
     """
-    texts = [cell_text(name) for name in ([names] if isinstance(names, str) else names)]
-    keys = [unicodedata.normalize("NFKC", text).upper() for text in texts]
-    found = _resolve(set(keys))
-    entrez = np.zeros(len(keys), dtype=np.int64)
-    how = []
-    for row, key in enumerate(keys):
-        genes, kind = found[key]
-        if len(genes) == 1:
-            (entrez[row],) = genes
-        how.append(kind if len(genes) < 2 else ambiguous(genes))
-    symbols = _symbols(entrez.tolist())
-    how = [
-        UNLISTED if gene and not symbol else kind
-        for gene, symbol, kind in zip(entrez.tolist(), symbols, how, strict=True)
-    ]
-    columns = {"entrez": pd.arrays.IntegerArray(entrez, entrez == 0), "symbol": symbols, "how": how}
+    texts = cell_texts([names] if isinstance(names, str) else names)
+    entrez, how = identify(texts)
+    columns = {
+        "entrez": pd.arrays.IntegerArray(entrez, entrez == 0),
+        "symbol": _symbols(entrez.tolist()),
+        "how": how,
+    }
     return pd.DataFrame(columns, index=pd.Index(texts, name="name"))
+
+
+def identify(names: Sequence[str] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each name's Entrez ID or 0, and the kind of name or the reason why it has no gene."""
+    keys = pa.array(names, pa.string())
+    if not pc.all(pc.string_is_ascii(keys)).as_py():
+        keys = pc.utf8_normalize(keys, "NFKC")
+    keys = pc.utf8_upper(keys)
+    entrez, how = _usual(keys)
+    rest = np.flatnonzero(entrez == 0)
+    others = keys.take(rest).to_pylist()
+    found = _resolve(set(others))
+    for row, key in zip(rest.tolist(), others, strict=True):
+        genes, kind = found[key]
+        entrez[row] = min(genes) if len(genes) == 1 else 0
+        how[row] = kind if len(genes) < 2 else ambiguous(genes)
+    how[(entrez > 0) & ~listed(entrez)] = UNLISTED
+    return entrez, how
+
+
+def _usual(keys: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """All at once, the symbols and IDs that have one gene, which are nearly all of a matrix's."""
+    plain = pc.match_substring_regex(keys, r"^[1-9][0-9]{0,9}$")
+    entrez = pc.if_else(plain, keys, "0").cast(pa.int64()).to_numpy().copy()
+    how = np.full(len(keys), "Entrez ID", dtype=object)
+    for kind in ("symbol", "Ensembl ID"):
+        if entrez.all():
+            break
+        if kind == "Ensembl ID":
+            keys = pc.replace_substring_regex(keys, r"^(ENSG[0-9]{11})\.[0-9]+$", r"\1")
+        names, genes = _names(kind)
+        first = pc.index_in(keys, keys).to_numpy()
+        asked = pc.index_in(names, keys).fill_null(len(keys)).to_numpy()
+        gene = np.zeros(len(keys) + 1, dtype=np.int64)
+        gene[asked] = genes.to_numpy()
+        single = (np.bincount(asked, minlength=len(gene))[first] == 1) & (entrez == 0)
+        entrez[single], how[single] = gene[first[single]], kind
+    return entrez, how
 
 
 def ambiguous(genes: Iterable[int]) -> str:
@@ -112,8 +141,8 @@ def ambiguous(genes: Iterable[int]) -> str:
 
 def gene_share(names: Iterable[object]) -> float:
     """The share of these names that are recognisably of genes or probe sets."""
-    how = resolve_genes(names)["how"]
-    return float((~how.isin([UNKNOWN, UNLISTED])).mean()) if len(how) else 0.0
+    _, how = identify(cell_texts(names))
+    return float(((how != UNKNOWN) & (how != UNLISTED)).mean()) if len(how) else 0.0
 
 
 def _resolve(keys: set[str]) -> dict[str, Found]:
@@ -137,7 +166,8 @@ def _resolve(keys: set[str]) -> dict[str, Found]:
 def _look_up(keys: set[str]) -> dict[str, Found]:
     found: dict[str, Found] = {}
     wanted = pa.array(list(keys - {"", "NA", "NAN", "NULL"}), pa.string())  # NaN is also an alias
-    for how, (names, entrez) in _names().items() if keys else ():
+    for how in _KINDS if keys else ():
+        names, entrez = _names(how)
         hit = pc.is_in(names, wanted)
         genes = defaultdict(set)
         for name, gene in zip(names.filter(hit).tolist(), entrez.filter(hit).tolist(), strict=True):

@@ -43,6 +43,8 @@ class Grid:
     labels: Table
     #: The names of the columns of `values`.
     columns: list[str]
+    #: Where each of those columns is in the source.
+    positions: list[int]
     #: Owned by the grid, so that it can be rearranged in place.
     values: np.ndarray
     #: The GEO platform, if the file is a series matrix.
@@ -64,13 +66,13 @@ class Layout:
 
     def from_cells(self, rows: Sequence[list[str]], before: int) -> Block:
         """Reads every way of writing a number, and says exactly what is wrong."""
-        width, kept = len(self.header), []
+        width, last, kept = len(self.header), max(self.numbers), []
         for number, row in enumerate(rows, before + 1):
             if not any(row) or (row[0].startswith("#") and not any(row[1:])):
                 continue
             if [cell for cell in row if cell] == [cell for cell in self.header if cell]:
                 continue
-            if len(row) <= self.numbers[-1] or any(row[width:]):
+            if len(row) <= last or any(row[width:]):
                 raise InputError(
                     f"{self.name}, row {number} ({row[0]:.40}) has {len(row)} fields, but the "
                     f"header has {width}. The file may be cut short or damaged."
@@ -85,32 +87,39 @@ class Layout:
             raise InputError(f"{self.name}, {place}: {error}.") from None
         return cells[:, self.labels], values.reshape(-1, len(self.numbers))
 
-    def assemble(self, blocks: Iterable[Block]) -> Grid:
+    def compacted(self, block: np.ndarray) -> np.ndarray:
+        """Counts as 32-bit integers, if that is exact."""
+        if self.whole and block.dtype != np.int32:
+            with np.errstate(invalid="ignore"):
+                if ((integers := block.astype(np.int32)) == block).all():
+                    return integers
+        return block
+
+    def assemble(self, blocks: Iterable[Block], expected_rows: int = 0) -> Grid:
         """Stack blocks in an array that grows in place, so that there is never a second copy."""
-        values = np.empty((0, len(self.numbers)), dtype=np.int32 if self.whole else np.float64)
+        width, filled = len(self.numbers), 0
+        room = min(expected_rows, MAX_MATRIX_CELLS // 4 // width)
+        values = np.empty((room, width), dtype=np.int32 if self.whole else np.float64)
         labels = [np.empty((0, len(self.labels)), dtype=object)]
         for names, block in blocks:
             if (unnamed := (names == "").all(axis=1)).any():
                 kept = ~(unnamed & np.isnan(block).all(axis=1))
                 names, block = names[kept], block[kept]
-            start = len(values)
-            check_size(self.name, start + len(block), block.shape[1])
-            if values.dtype == np.int32 and not _fits_int32(block):
-                values = values.astype(np.float64)
-            values.resize((start + len(block), block.shape[1]), refcheck=False)
-            values[start:] = block
+            check_size(self.name, filled + len(block), width)
+            if values.dtype == np.int32 and (block := self.compacted(block)).dtype != np.int32:
+                values = values[:filled].astype(np.float64)
+            if filled + len(block) > len(values):
+                values.resize((filled + len(block), width), refcheck=False)
+            values[filled : filled + len(block)] = block
+            filled += len(block)
             labels.append(names)
+        values.resize((filled, width), refcheck=False)
         if not len(values):
             raise InputError(f"{self.name} has no rows below its header.")
         titles = [self.header[n] for n in self.labels]
         table = pd.DataFrame(np.concatenate(labels), columns=titles, dtype=object)
         columns = [self.header[n] for n in self.numbers]
-        return Grid(Table(self.name, table, self.separator), columns, values)
-
-
-def _fits_int32(block: np.ndarray) -> bool:
-    with np.errstate(invalid="ignore"):
-        return block.dtype == np.int32 or bool((block.astype(np.int32) == block).all())
+        return Grid(Table(self.name, table, self.separator), columns, self.numbers, values)
 
 
 def check_size(name: object, rows: int, columns: int) -> None:
@@ -152,7 +161,8 @@ def _classify(
             f"{name} has no columns of numbers. An expression table has genes down one side and "
             "samples along the other."
         )
-    return labels, numbers
+    # Reading the columns in order of their names saves rearranging them afterwards.
+    return labels, sorted(numbers, key=header.__getitem__)
 
 
 def _column(rows: Sequence[list[str]], position: int) -> Iterator[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from isal import igzip
 from isal.igzip_lib import IsalError
@@ -57,34 +57,44 @@ def file_format(path: Path) -> str:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
+def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
     """The file's text, gzipped or not. Faults while it is read become an `InputError`."""
-    from bs4.dammit import UnicodeDammit
-
     opener = igzip.open if file_format(path) == "gzip" else open
     try:
         with opener(path, "rb") as stream:
             start = stream.read(_ENCODING_BYTES)
-        if len(start) == _ENCODING_BYTES:
-            start = start[: start.rfind(b"\n") // 2 * 2]  # whole characters
-        decoded = UnicodeDammit(start, user_encodings=["utf-8", "windows-1252", "latin-1"])
-        if "\0" in (decoded.unicode_markup or ""):
-            raise InputError(
-                f"{path} is not a table that can be read. "
-                "Save it as tab- or comma-separated UTF-8 text, xlsx or Parquet."
-            )
-        encoding = decoded.original_encoding or "utf-8"
+        encoding = _encoding(start, path)
         with io.TextIOWrapper(opener(path, "rb"), encoding, errors="replace") as text:
             yield text
     except (OSError, EOFError, IsalError) as error:  # type: ignore[misc]
         raise InputError(f"{path} is damaged or incomplete ({error}). Get it again.") from None
 
 
+def _encoding(start: bytes, path: Path) -> str:
+    if start.isascii() and b"\0" not in start:
+        return "utf-8"
+    from bs4.dammit import UnicodeDammit
+
+    if len(start) == _ENCODING_BYTES:
+        start = start[: start.rfind(b"\n") // 2 * 2]  # whole characters
+    decoded = UnicodeDammit(start, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    if "\0" in (decoded.unicode_markup or ""):
+        raise InputError(
+            f"{path} is not a table that can be read. "
+            "Save it as tab- or comma-separated UTF-8 text, xlsx or Parquet."
+        )
+    return decoded.original_encoding or "utf-8"
+
+
+def _too_long(name: object) -> InputError:
+    return InputError(f"{name} has a line over the limit of {MAX_LINE_CHARACTERS >> 20} MiB.")
+
+
 def lines_of(stream: IO[str], name: object) -> Iterator[str]:
     """The remaining lines, refusing one that would fill the memory."""
     while line := stream.readline(MAX_LINE_CHARACTERS):
         if len(line) == MAX_LINE_CHARACTERS:
-            raise InputError(f"{name} has a line over the limit of {len(line) >> 20} MiB.")
+            raise _too_long(name)
         yield line.removeprefix("\ufeff")
 
 
@@ -142,6 +152,30 @@ def read_head(stream: IO[str], name: object) -> Head:
         if len(body) == _HEAD_LINES:
             break
     return Head(preamble, kept, _separator(body if preamble else [first, *body]))
+
+
+def remaining_bytes(
+    stream: io.TextIOWrapper, head: Head, start: int, name: object, size: int
+) -> tuple[str, Iterator[bytes]]:
+    """An encoding, and in it the file from line `start` of its head, in pieces of whole lines."""
+    source: Any = stream
+    encoding, pending = "utf-8", ["".join(head.lines[start:]).encode()]
+    # Decoding costs as much as parsing, and only wide characters or lone returns need it.
+    if "\n".encode(stream.encoding) == b"\n" and stream.newlines in ("\n", "\r\n"):
+        source, encoding, pending = stream.buffer, stream.encoding, []
+        source.seek(0)
+        for _ in range(len(head.preamble) + start):
+            source.readline()
+
+    def pieces() -> Iterator[bytes]:
+        yield from pending
+        while piece := source.read(size):
+            if len(rest := source.readline(MAX_LINE_CHARACTERS)) == MAX_LINE_CHARACTERS:
+                raise _too_long(name)
+            piece += rest
+            yield piece.encode() if isinstance(piece, str) else piece
+
+    return encoding, pieces()
 
 
 def _geo_preamble(lines: Iterator[str], name: object) -> list[str]:
