@@ -8,10 +8,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 SHARED = Path(__file__).parents[2] / "shared"
 UNANIMITY = str(Path(sys.executable).with_name("unanimity"))
@@ -33,7 +37,7 @@ class Figure:
 @dataclass(frozen=True)
 class Finished:
     seconds: float
-    #: The largest resident size of the process, or of any one of its children.
+    #: The most resident memory that the process and its children held together.
     peak_mib: float
     output: str
 
@@ -54,13 +58,23 @@ def command(*words: object, cache: Path | None = None, **variables: str) -> Fini
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         process = subprocess.Popen([str(word) for word in words], stdout=output, env=environment)
+        together = [0]
+        threading.Thread(target=_watch_memory, args=(process, together), daemon=True).start()
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, process.args)
         output.seek(0)
-        return Finished(seconds, usage.ru_maxrss / 1024, output.read())
+        return Finished(seconds, max(usage.ru_maxrss / 1024, max(together) / 2**20), output.read())
+
+
+def _watch_memory(process: subprocess.Popen, readings: list[int]) -> None:
+    while process.returncode is None:
+        with suppress(psutil.Error):
+            top = psutil.Process(process.pid)
+            readings.append(sum(one.memory_info().rss for one in [top, *top.children(True)]))
+        time.sleep(0.5)
 
 
 def rscript(code: str, *arguments: object) -> Finished:

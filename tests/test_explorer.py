@@ -103,4 +103,3 @@ def test_a_browser_drives_the_explorer_in_jupyterlab(demo, jupyterlab):
 
         page.get_by_label("Patient", exact=True).first.fill(members[0])
         expect(page.get_by_text("Genes on which the pipelines disagree")).to_be_visible()
-        page.screenshot(path="/tmp/dev/lab.png")

@@ -33,6 +33,11 @@ def patients(platform: Platform) -> pd.DataFrame:
     return platform.labelled(table.rename_axis("cohort").reset_index())
 
 
+def features(platform: Platform) -> pd.DataFrame:
+    """The probe sets (or rows) and genes under each annotation (or in each cohort)."""
+    return platform.labelled(platform.source.features())
+
+
 def headline(platform: Platform) -> str:
     data, outcome = platform.data, platform.outcome
     cap = platform.study.follow_up_years

@@ -27,6 +27,7 @@ from .platform import Platform
 #: What `Analysis.table` offers. Each is a function of one platform.
 TABLES: dict[str, Callable[[Platform], pd.DataFrame]] = {
     "patients": description.patients,
+    "features": description.features,
     "coverage": description.coverage,
     "votes": ensembles.votes,
     "calls": ensembles.calls,
@@ -72,7 +73,12 @@ class Analysis:
         return self.platform(platform).votes_of(signature)
 
     def table(self, name: str) -> pd.DataFrame:
-        """One of the report's main tables, such as `hazard` or `verdicts`, over all platforms."""
+        """One of the report's main tables, over all platforms.
+
+        They are `patients`, `features`, `coverage`, `votes`, `calls`, `hazard`, `verdicts`,
+        `controls`, `matched_size`, `survival_tests`, `adjusted`, `subgroups`, `cohorts`,
+        `meta_analysis`, `paired_tests`, `subsets` and `smallest_sets`.
+        """
         if name not in TABLES:
             raise InputError(f"There is no table '{name}'. {suggestion(name, TABLES)}")
         parts, reasons = [], []

@@ -22,7 +22,7 @@ _REMINDER = (
     "P-values found by exploring are not confirmatory: try enough choices and one will look "
     "significant. Test what you find here in patients that you have not yet looked at."
 )
-_DPI = 110
+_DPI = 100
 
 
 def explore(analysis: Analysis) -> widgets.Widget:
@@ -59,7 +59,7 @@ class Explorer:
             options=platform.data.cohort.index.tolist(), description="Patient"
         )
         self.ticks = [
-            widgets.Checkbox(True, description=p.name, indent=False, layout={"width": "16em"})
+            widgets.Checkbox(True, description=p.name, indent=False, layout={"width": "18.5em"})
             for p in platform.pipelines
         ]
         self.result, self.lookup = widgets.HTML(), widgets.HTML()

@@ -20,6 +20,8 @@ RESEARCH_USE = "For research use only, not for clinical decisions."
 
 @dataclass(frozen=True, eq=False)
 class Classification:
+    """New samples' `calls`, and the `votes` behind them."""
+
     study: str
     simulated: bool
     #: signature, sample, n_high, call, pipelines, reason, platform, reference, distance, limit.

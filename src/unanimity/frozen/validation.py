@@ -21,6 +21,8 @@ from .platform import FrozenPlatform, model_for
 
 @dataclass(frozen=True, eq=False)
 class Validation:
+    """A frozen classifier's `calls` on patients that it has not seen, and their `summary`."""
+
     trained_on: pd.Index
     #: Test patients × signatures: the frozen classifier's calls.
     calls: pd.DataFrame
@@ -29,6 +31,7 @@ class Validation:
     summary: pd.DataFrame
 
     def describe(self) -> str:
+        """The summary in a sentence."""
         own, usual, opposite = map(percent, self.summary.filter(like="share_").mean())
         return (
             f"Frozen on {len(self.trained_on):,} patients and tested on {len(self.calls):,}. Over "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import queue
 import sys
 import tempfile
@@ -18,9 +19,11 @@ from jupyter_client.kernelspec import KernelSpecManager
 from nbclient.exceptions import DeadKernelError
 
 from ..errors import UnanimityError
+from ..files import atomic_write
 
 _NAME = "python3"
 _START_SECONDS = 300
+_LONGEST_SOCKET_FOLDER = 95  # a Unix socket's whole path must fit in 104 bytes
 
 
 class _Kernel(KernelManager):
@@ -28,7 +31,8 @@ class _Kernel(KernelManager):
 
     def __init__(self, private: Path, number: int) -> None:
         # Sockets in a private folder: no ports to collide on, and none open to other users.
-        local = {} if sys.platform == "win32" else {"transport": "ipc", "ip": f"{private}/{number}"}
+        possible = sys.platform != "win32" and len(bytes(private)) <= _LONGEST_SOCKET_FOLDER
+        local = {"transport": "ipc", "ip": f"{private}/{number}"} if possible else {}
         super().__init__(
             kernel_name=_NAME,
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[str(private)]),
@@ -88,7 +92,8 @@ class Kernels:
         finally:
             kernel.disconnect()
             self._idle.put(kernel)
-        nbformat.write(executed, self._folder / notebook.name)
+        with atomic_write(self._folder / notebook.name, durable=False) as stream:
+            stream.write(nbformat.writes(executed).encode())
         return executed
 
 
@@ -104,12 +109,12 @@ def running(count: int, folder: Path, env: dict[str, str]) -> Iterator[Kernels]:
             "--IPKernelApp.code_to_run=import unanimity.report.page",
         ]
         (private / _NAME).mkdir()
-        spec = {"argv": [*launch, *options], "language": "python", "env": env}
+        spec = {"argv": [*launch, *options], "language": "python"}
         (private / _NAME / "kernel.json").write_text(json.dumps(spec), encoding="utf-8")
         idle: queue.SimpleQueue[_Kernel] = queue.SimpleQueue()
         for number in range(count):
             kernel = _Kernel(private, number)
-            kernel.start_kernel(cwd=str(folder))
+            kernel.start_kernel(cwd=str(folder), env=os.environ | env)
             stack.callback(kernel.shutdown_kernel, now=True)
             idle.put(kernel)
         yield Kernels(idle, folder)

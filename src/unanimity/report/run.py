@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ..analysis.study import Analysis
+from ..files import atomic_write
 from ..parallel import Workers, usable_cores
 from . import folder, kernels, notebooks
 from .assemble import assemble
@@ -45,5 +46,6 @@ def write_report(
             executed = dict(zip(order, done, strict=True))
         analysis.verify_inputs()
         page = assemble(study, {source.stem: executed[source] for source in sources}, draft)
-        (draft / folder.INDEX).write_text(page, encoding="utf-8")
+        with atomic_write(draft / folder.INDEX, durable=False) as stream:
+            stream.write(page.encode())
     return out / folder.INDEX
