@@ -54,7 +54,7 @@ def _sorting(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order, ordered
 
 
-def stretch(ordered: np.ndarray, length: int) -> np.ndarray:
+def _stretch(ordered: np.ndarray, length: int) -> np.ndarray:
     """`length` evenly spaced quantiles of sorted values, from the least to the greatest."""
     if length == len(ordered):
         return ordered
@@ -67,7 +67,7 @@ def stretch(ordered: np.ndarray, length: int) -> np.ndarray:
 def by_half_rank(target: np.ndarray, length: int) -> np.ndarray:
     """What each of `Ranked.half_ranks` is normalised to, in a vector of `length` values."""
     if length != len(target):
-        return stretch(target, 2 * length - 1)
+        return _stretch(target, 2 * length - 1)
     table = np.repeat(target, 2)[:-1]
     table[1::2] = (target[:-1] + target[1:]) / 2
     return table
@@ -84,7 +84,7 @@ def target(values: np.ndarray) -> np.ndarray:
         block.sort()
         for ordered in block:
             if present := len(ordered) - np.count_nonzero(np.isnan(ordered)):
-                total += stretch(ordered[:present], len(values))
+                total += _stretch(ordered[:present], len(values))
                 samples += 1
     return total / (samples or np.nan)
 

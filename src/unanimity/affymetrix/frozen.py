@@ -22,8 +22,8 @@ def learn(
 ) -> dict[str, np.ndarray | float]:
     """The reference of one cohort, or of all merged if `cohort` is None. It describes no one array.
 
-    RMA keeps its `target` and `probe_effects`, and GCRMA also its `slope`. MBEI keeps the mean
-    normalised array as its `baseline`, and `probe_effects`. MAS5 needs nothing.
+    RMA keeps `probe_effects` and its `target` at `target_ranks`, and GCRMA also its `slope`. MBEI
+    keeps `probe_effects` and the mean normalised array as its `baseline`. MAS5 needs nothing.
     """
     if algorithm == "mas5":
         return {}

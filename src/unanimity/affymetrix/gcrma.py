@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..kernels import kernel
 from ..quantiles import Ranked, rank
 from .loess import Loess
-from .method import Reader
+from .method import Reader, gather
 from .polish import Polished
 from .sampling import r_sample
 
@@ -63,6 +63,7 @@ class Gcrma(Polished):
             raise InputError(f"GCRMA needs the probe sequences of {definition.name}.")
         self.absent = np.flatnonzero(definition.mm < 0)
         self.mm = np.where(definition.mm < 0, self.pm, definition.mm)
+        self.used = np.sort(np.concatenate([self.pm, self.mm]))
         known = (definition.sequences[:, 0] < 4) & (definition.mm >= 0)
         self.known, self.unknown = np.flatnonzero(known), np.flatnonzero(~known)
         self.affinity, mismatch = affinities(definition.sequences[self.known])
@@ -87,7 +88,7 @@ class Gcrma(Polished):
 
     def survey(self, intensity: np.ndarray) -> float:
         """The optical background: the dimmest cell."""
-        return float(min(intensity.take(self.pm).min(), intensity.take(self.mm).min()))
+        return float(intensity.take(self.used).min())
 
     def plan(self, surveys: np.ndarray, arrays: Sequence[Reader]) -> float:
         """The slope of log2 PM on affinity, in a random sample of the batch's probes."""
@@ -95,7 +96,7 @@ class Gcrma(Polished):
         drawn = np.sort(r_sample(population, min(population, _SLOPE_SAMPLE)))
         array, pair = np.divmod(drawn, len(self.known))
         cells = np.split(self.pm[self.known[pair]], array.searchsorted(np.arange(1, len(arrays))))
-        pm = np.concatenate([arrays[i]().take(chosen) for i, chosen in enumerate(cells)])
+        pm = np.concatenate([gather(arrays[i](), chosen) for i, chosen in enumerate(cells)])
         x = self.affinity[pair] - self.affinity[pair].mean()
         return float((x * np.log2(pm - surveys[array] + 1)).sum() / (x * x).sum())
 
@@ -117,7 +118,7 @@ class Gcrma(Polished):
 
     def signal(self, intensity: np.ndarray) -> np.ndarray:
         """Each PM's specific signal above the floor, before the batch's slope is removed."""
-        pm, mm = intensity.take(self.pm), intensity.take(self.mm)
+        pm, mm = gather(intensity, self.pm), gather(intensity, self.mm)
         optical = min(pm.min(), mm.min())
         for values in (pm, mm):
             values -= optical

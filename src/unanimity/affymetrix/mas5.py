@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels import kernel
-from .method import Reference
+from .method import Reference, gather
 from .selection import sort_columns
 
 if TYPE_CHECKING:
@@ -58,14 +58,14 @@ class Mas5:
         floors = np.zeros_like(self.centres)
         for cells, floor in zip(self.zone_cells, floors, strict=False):
             count = max(2, int(0.02 * len(cells)))
-            values = intensity.take(cells)
+            values = gather(intensity, cells)
             values.partition(count - 1)
             lowest = np.sort(values[:count])  # sorted, so that every processor sums them alike
             floor[0] = lowest.sum() / count
             floor[1] = math.sqrt(((lowest - floor[0]) ** 2).sum() / (count - 1))
         if floors[:, 1].max() <= 1e-12 * floors[:, 0].max():
             raise InputError("its dimmest cells are all equal, so MAS5 cannot estimate its noise")
-        values = intensity.take(self.cells)
+        values = gather(intensity, self.cells)
         _subtract_background(values, self.x, self.y, np.hstack([self.centres, floors]).ravel())
         pm, mm = values.reshape(2, -1)
         mm[self.absent] = np.nan

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..kernels import kernel
 from ..quantiles import rank
 from .liwong import li_wong
-from .method import Adjusted, BatchMethod, Reader, Reference, Summary
+from .method import Adjusted, BatchMethod, Reader, Reference, Summary, gather
 from .spline import Spline, smooth_spline
 
 
@@ -31,7 +31,7 @@ class Mbei(BatchMethod):
     stored = np.float64
 
     def survey(self, intensity: np.ndarray) -> float:
-        return float(intensity.take(self.pm).mean())
+        return float(gather(intensity, self.pm).mean())
 
     def plan(self, surveys: np.ndarray, arrays: Sequence[Reader]) -> Baseline:
         """The array of median brightness."""
@@ -39,7 +39,7 @@ class Mbei(BatchMethod):
         return Baseline.of(arrays[middle]().take(self.pm))
 
     def adjust(self, intensity: np.ndarray, plans: Sequence[Baseline]) -> list[Adjusted]:
-        pm = intensity.take(self.pm)
+        pm = gather(intensity, self.pm)
         ranked = rank(pm)
         if ranked.counts.max() > len(pm) / 2:
             raise InputError("most of its probes are equally bright, so MBEI cannot rank them")

@@ -21,6 +21,11 @@ Reference = Mapping[str, Any]
 Reader = Callable[[], np.ndarray]
 
 
+def gather(intensity: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """A float64 copy of some cells of an array, which may itself be float32."""
+    return intensity.take(cells).astype(np.float64, copy=False)
+
+
 class Adjusted(NamedTuple):
     """One array, made ready for one batch."""
 
@@ -42,7 +47,7 @@ class Summary(NamedTuple):
 class BatchMethod(ABC):
     """An algorithm whose result depends on the batch, set up for one chip definition.
 
-    `intensity` is always one array's float64 value for every cell of the chip.
+    `intensity` is always one array's value for every cell of the chip.
     """
 
     stored: ClassVar[type[np.generic]]

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..kernels import kernel
-from ..quantiles import Ranked, by_half_rank, stretch
+from ..quantiles import Ranked, by_half_rank
 from .method import Adjusted, BatchMethod, Reference, Summary
 from .selection import select, select_near, sort_columns
 
 _MOST_ROUNDS = 10
-_FROZEN_QUANTILES = 2**14 + 1
+_FROZEN_RANKS = 2**13
 
 
 class Polished(BatchMethod):
@@ -45,16 +45,20 @@ class Polished(BatchMethod):
         return summary
 
     def freeze(self, plan: Any, pooled: np.ndarray, effects: np.ndarray) -> Reference:
-        target = stretch(pooled, min(len(pooled), _FROZEN_QUANTILES))
+        # The target is smooth, so some of its ranks will do: most densely in its steep tails.
+        shares = np.sin(np.linspace(0, np.pi / 2, _FROZEN_RANKS)) ** 2
+        ranks = np.unique(np.rint(shares * (len(pooled) - 1)).astype(np.int32))
         return {
-            "target": target.astype(np.float32),
+            "target_ranks": ranks,
+            "target": pooled[ranks].astype(np.float32),
             "probe_effects": effects.astype(np.float16),
             **({} if plan is None else {"slope": plan}),
         }
 
     def thaw(self, reference: Reference) -> Any:
-        lookup = self.lookup(reference["target"].astype(np.float64))
-        return reference.get("slope"), lookup, reference["probe_effects"].astype(np.float64)
+        target = np.interp(np.arange(len(self.pm)), reference["target_ranks"], reference["target"])
+        effects = reference["probe_effects"].astype(np.float64)
+        return reference.get("slope"), self.lookup(target), effects
 
     def apply(self, intensity: np.ndarray, thawed: Sequence[Any]) -> list[np.ndarray]:
         # A polish ends on the same median, so an array of the batch keeps its value.

@@ -5,13 +5,15 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ..numerics import medians, row_blocks
+
 #: Iglewicz and Hoaglin's limit, in robust standard deviations from the cohort's median.
 _LIMIT = 3.5
 _FEWEST_ARRAYS = 4
 #: A tight cohort makes trivial differences stand out, so each must also exceed this many fold.
-_LEAST_FOLD = {"scale_factor": 3.0, "background": 2.0, "rle_iqr": 1.5}
+_LEAST_FOLD = {"scale_factor": 3.0, "background": 2.0}
+_LEAST_RLE_IQR_FOLD = 1.5
 _LEAST_RLE_MEDIAN = 0.15
-_WORDS = {"scale_factor": "scale factor", "background": "background", "rle_iqr": "RLE IQR"}
 
 
 def cohort_quality(
@@ -21,7 +23,8 @@ def cohort_quality(
 
     Relative log expression (RLE) is a probe set's value less its median over the cohort.
     """
-    typical = np.median(log_expression, axis=1)
+    blocks = row_blocks(*log_expression.shape)
+    typical = np.concatenate([medians(log_expression[rows]) for rows in blocks], axis=None)
     lower, median, upper = np.transpose(
         [np.quantile(array - typical, [0.25, 0.5, 0.75]) for array in log_expression.T]
     )
@@ -43,11 +46,15 @@ def _reasons(table: pd.DataFrame) -> list[str]:
         for measure, least in _LEAST_FOLD.items():
             logs = np.log(np.maximum(table[measure].to_numpy(), 1e-6))
             for i, distance in _far(logs, np.log(least)):
-                if distance > 0 or measure != "rle_iqr":  # a narrow RLE is no fault
-                    fold = np.exp(distance)
-                    found[i].append(f"{_WORDS[measure]} is {fold:.2g} times the cohort's median")
+                words, fold = measure.replace("_", " "), np.exp(distance)
+                found[i].append(f"{words} is {fold:.3g} times the cohort's median")
         for i, distance in _far(table["rle_median"].to_numpy(), _LEAST_RLE_MEDIAN):
             found[i].append(f"RLE median is {distance:+.2f} from the cohort's")
+        spread = table["rle_iqr"].to_numpy()
+        typical = np.median(spread)
+        for i, distance in _far(spread, (_LEAST_RLE_IQR_FOLD - 1) * typical):
+            if distance > 0:  # a narrow RLE is no fault
+                found[i].append(f"RLE IQR is {spread[i]:.2f} against the cohort's {typical:.2f}")
     return ["; ".join(reasons) for reasons in found]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import InputError
 from ..kernels import kernel
 from ..quantiles import Ranked, rank
+from .method import gather
 from .polish import Polished
 
 _NODES = 16384
@@ -32,7 +33,7 @@ class Rma(Polished):
 
     def corrected(self, intensity: np.ndarray, plans: Sequence[Any]) -> list[Ranked]:
         # The correction keeps the order, so it is needed only once for each distinct value.
-        pm = rank(intensity.take(self.pm))
+        pm = rank(gather(intensity, self.pm))
         signal = np.empty_like(pm.levels)
         _expected_signal(pm.levels, *background(pm), signal)
         return [replace(pm, levels=signal)] * len(plans)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import mmap
 import os
 import pickle
 import uuid
@@ -37,11 +38,13 @@ class Intensities:
             stream.write((single if np.array_equal(single, cel.intensity) else cel.intensity).data)
 
     def read(self, sample: str) -> np.ndarray:
-        """As float64."""
+        """Mapped for as long as it is held, and float32 where that loses nothing."""
         path = self._path(sample)
         try:
-            dtype = np.float32 if path.stat().st_size == 4 * self.cells else np.float64
-            return np.array(np.memmap(path, dtype, "r", shape=self.cells), np.float64)
+            with path.open("rb") as stream:
+                mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+            dtype = np.float32 if len(mapped) == 4 * self.cells else np.float64
+            return np.frombuffer(mapped, dtype, self.cells)
         except (OSError, ValueError):
             raise _lost(path) from None
 
