@@ -151,7 +151,9 @@ def test_event_codings(read, codes):
         ("event", ("A", "D")),
         ("event", ("-", "+")),
         ("censored", (1, 0)),
-        ("alive", ("yes", "no")),
+        ("patient alive", ("yes", "no")),
+        ("relapse_free", (1, 0)),
+        ("status (dead=0 alive=1)", (1, 0)),
         ("status (0=dead, 1=alive)", (1, 0)),
     ],
 )
@@ -160,6 +162,32 @@ def test_unclear_codings_ask_for_event_value(read, column, codes):
     with pytest.raises(InputError, match="event_value"):
         read(clinical=table, event=column)
     read(clinical=table, event=column, event_value=codes[1]).assert_clean()
+
+
+@pytest.mark.parametrize("column", ["relapse (1=dr, 0 censored)", "status (0=alive, 1=dead)"])
+def test_a_name_that_gives_the_usual_key(read, column):
+    read(clinical=clinical().rename(columns={"event": column}), event=column).assert_clean()
+
+
+def test_censoring_left_blank_is_not_taken_for_missing(read):
+    with pytest.raises(InputError, match="blank for everyone else"):
+        read(clinical=clinical(event=[event or "" for event in EVENTS]))
+
+
+def test_two_words_for_death(read):
+    table = clinical(event=["Deceased", *(["A", "Dead"][event] for event in EVENTS[1:])])
+    with pytest.raises(InputError, match="Dead and Deceased"):
+        read(clinical=table, event_value="dead")
+
+
+def test_rows_of_notes_do_not_obscure_the_coding(read):
+    notes = pd.DataFrame([["CDE_ID:", "CDE_ID:3", "CDE_ID:5"]], columns=clinical().columns)
+    read(clinical=pd.concat([notes, clinical()])).assert_clean()
+
+
+def test_a_subset_of_one_two_coding_is_still_unclear(read):
+    with pytest.raises(InputError, match="event_value"):
+        read(clinical=clinical(event=[1, 2] * 6, arm=list("ab" * 6)), where={"arm": "a"})
 
 
 def test_three_event_codes(read):

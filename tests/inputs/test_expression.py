@@ -201,9 +201,14 @@ def test_cbioportal_names_fall_back_on_each_other(read):
 
 def test_one_sample(folder):
     one = counts()[["P-01"]]
-    gdc = one.rename(columns={"P-01": "unstranded"}).assign(stranded_first=1, stranded_second=2)
+    gdc = one.rename(columns={"P-01": "unstranded"}).assign(stranded_first=1, tpm_unstranded=0.5)
+    salmon = one.rename(columns={"P-01": "NumReads"}).assign(EffectiveLength=9.5, TPM=0.5)
     headless = one.to_csv(sep="\t", header=False) + "__no_feature\t5\n"
-    files = [folder.file(headless, "P-01.counts"), folder.file(gdc, "P-01.tsv")]
+    files = [
+        folder.file(headless, "P-01.counts"),
+        folder.file(gdc, "P-01.tsv"),
+        folder.file(salmon, "P-01.sf"),
+    ]
     for source in one, one["P-01"], one.T, folder.file(one), *files:
         table = read_expression(source, counts=True)
         assert table.values.to_dict() == one.to_dict()

@@ -94,6 +94,11 @@ def test_numbered_patients_against_entrez_ids(folder, turned):
     assert read_expression(table, samples=samples).values.columns.tolist() == samples
 
 
+def test_numbered_samples_under_a_short_header(folder):
+    table = read_expression(folder.file("101\t102\nTP53\t1\t2\nADM\t3\t4\n"))
+    assert table.values.to_dict("list") == {"101": [1, 3], "102": [2, 4]}
+
+
 def test_gene_names_in_the_last_column(read):
     read(matrix=matrix().reset_index().iloc[:, ::-1]).assert_clean()
 
@@ -215,6 +220,7 @@ def test_utf8_is_never_taken_for_another_encoding(folder, name):
         (b"\x89HDF\r\n\x1a\n" + bytes(99), "not a table"),
         (gzip.compress(csv(matrix()).encode())[:-20], "damaged or incomplete"),
         (b"PK\x03\x04 and so on", "not a readable workbook"),
+        (b"s,gene,x\nA,TP53,1\nA,ADM,2\nB,TP53,3\nB,ADM,4", "a row for each gene and sample"),
         (b"PAR1 and so on", "not a readable Parquet"),
     ],
 )

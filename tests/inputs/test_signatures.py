@@ -44,6 +44,8 @@ def test_the_papers_collection():
         "My hypoxia genes\nSymbol\nADM\nCA9\nTP53",
         "# from a paper\nADM # induced\nCA9\nTP53",
         "ADM, CA9, TP53",
+        'genes <- c("ADM", "CA9", "TP53")',
+        "1. ADM\n2. CA9\n3. TP53",
         "ADM CA9\nTP53",
         "ADM;CA9\nTP53;ADM",
         "133\n768\n7157",
@@ -78,6 +80,8 @@ def test_lists(folder, content):
         "UP\nADM\nCA9\n\nDOWN\nTP53",
         "# up\nADM\nCA9\n# down\nTP53",
         "+ADM\n+CA9\n-TP53",
+        "gene,HR (95% CI)\nADM,1.5 (1.1-2)\nCA9,2 (1-3)\nTP53,0.5 (0.2-0.9)",
+        "gene,group\nADM,risk\nCA9,risk\nTP53,protective",
         "up,ADM,CA9\ndown,TP53",
     ],
 )
@@ -120,6 +124,10 @@ def test_unresolved_names_are_kept_with_the_reason():
         "2-Mar": "ambiguous: MARCHF2, MTARC2",
         "nonesuch": "not a known gene name",
     }
+
+
+def test_a_slip_costs_only_its_own_gene():
+    assert make_signature("ADM XYZZY").genes == {133: 1}
 
 
 def test_prose_gives_no_genes(folder):

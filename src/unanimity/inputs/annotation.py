@@ -125,7 +125,11 @@ def _from_names(labels: Table) -> pd.DataFrame:
     entrez, how = _resolved(columns)
     unlisted = 1 - listed(entrez[entrez > 0]).mean() if entrez.any() else 1
     counter = numbered and not positions and len(names) >= 20 and is_counter(names)
-    if not entrez.any() or counter or (not positions and unlisted > (0.2 if brainarray else 0.4)):
+    if (
+        not entrez.any()
+        or counter
+        or (numbered and not positions and unlisted > (0.2 if brainarray else 0.4))
+    ):
         raise InputError(
             f"{labels.name}: names such as {examples(labels.at(0)[:3])} are not human gene "
             "symbols, Entrez IDs or Ensembl gene IDs. For probe sets or other IDs, give `genes`: "

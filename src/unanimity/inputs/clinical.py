@@ -106,9 +106,12 @@ def read_follow_up(
     with problems.collecting():
         years = _years(patients, times, unit)
     with problems.collecting():
-        # The whole table shows the coding: a subset of 1/2 could hold nothing but 1.
+        # Other rows help to show the coding: a subset of 1/2 could hold nothing but 1.
+        named = set(map(category, event_value or ()))
+        others = [c for c in set(table.column(event)) if looks_numeric(c) or category(c) in named]
         column = table.columns[table.position(event)]
-        codes = event_codes(table.column(event), column, table.name, event_value)
+        cells = [*patients.table.column(event), *others]
+        codes = event_codes(cells, column, table.name, event_value)
     problems.raise_any()
     events = [codes.get(category(cell), np.nan) for cell in patients.table.column(event)]
     follow_up = pd.DataFrame(
@@ -117,6 +120,12 @@ def read_follow_up(
     )
     if follow_up.dropna().empty:
         raise InputError(f"{table.name}: no patient has both '{times[0]}' and '{event}'.")
+    timed = follow_up["event"][follow_up["years"].notna()]
+    if timed.min() == 1 and timed.isna().sum() > max(1, len(timed) / 10):
+        raise InputError(
+            f"{table.name}: '{event}' marks the events, and is blank for everyone else, such as "
+            f"{examples(timed.index[timed.isna()], 3)}. If they were censored, write 0 for them."
+        )
     return follow_up
 
 

@@ -14,18 +14,21 @@ PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
 _ANSWERS = dict.fromkeys(["1", "true", "t", "yes", "y", "wahr", "vrai"], True) | dict.fromkeys(
     ["0", "false", "f", "no", "n", "falsch", "faux"], False
 )
+_DIED = "dead|deceased|died|death|expired"
 _HAPPENED = (
-    "dead|deceased|died|death|expired|event|relapsed?|recurred|recurrence|progressed|progression"
-    "|recurredprogressed|metastasis"
+    f"{_DIED}|event|relapsed?|recurred|recurrence|progressed|progression|recurredprogressed"
+    "|metastasis"
 )
 _DID_NOT = (
     f"alive|living|censor(ed)?|(no|non|not)({_HAPPENED})|(disease|{_HAPPENED})free|ned"
     "|losttofollowup"
 )
-# In a column with such a name, 1 and yes may well mean that nothing happened.
+# In a column with such a name, 1 and yes may well mean that nothing happened,
 _INVERTED = re.compile(
-    r"cens|cnsr|^(is)?(alive|living|survived)$|1(is)?(alive|living|no)(?!.*1)|0(is)?(dead|death|yes)"
+    r"cens|cnsr|alive|living|survive[dr]|surviving|free$|1(is)?no(?!.*1)|0(is)?(dead|death|yes)"
 )
+# unless the name gives the usual key, as `status (1=dead, 0=alive)` does.
+_USUAL_KEY = re.compile(r"(?<![=:\w])(?<![=:] )0\W+(cens|alive|living)", re.IGNORECASE)
 #: What the `words` of a time column's and an event column's name tend to hold.
 TIME_NAME = re.compile(
     r"time|days|weeks|months|years|surv|follow|\b(day|month|mo|mos|yrs?|fu|t|os|[a-z]{1,2}f[si]|dss)\b"
@@ -76,7 +79,8 @@ def _meaning(value: str, column: str) -> bool | None:
         stated = _meaning(coded[2], column)
         return coded[1] == "1" if stated is None else stated
     if value in _ANSWERS:
-        return None if _INVERTED.search(word(column)) else _ANSWERS[value]
+        doubtful = _INVERTED.search(word(column)) and not _USUAL_KEY.search(column)
+        return None if doubtful else _ANSWERS[value]
     if re.fullmatch(_DID_NOT, word(value)):
         return False
     return True if re.fullmatch(_HAPPENED, word(value)) else None
@@ -116,4 +120,11 @@ def event_codes(
         raise InputError(
             f"{table}: `event_value` is {examples(absent)}, but '{column}' holds {shown}."
         )
-    return {value: bool(names(value) & wanted) for value in values}
+    chosen = {value: bool(names(value) & wanted) for value in values}
+    deaths = [value for value in values if re.fullmatch(_DIED, value)]
+    if len({chosen[value] for value in deaths}) > 1:
+        raise InputError(
+            f"{table}: '{column}' has {' and '.join(spelt[value] for value in deaths)}, which mean "
+            "the same. List them all in `event_value`."
+        )
+    return chosen

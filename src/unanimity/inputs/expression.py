@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,13 @@ _TALLY = (
     r"^(__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|no_feature|ambiguous|too_low_aQual"
     r"|not_aligned|alignment_not_unique|(?i:(grand )?total|sum))$"
 )
-_GDC_COLUMNS = {"unstranded", "stranded_first", "stranded_second"}
+# The columns of counts and of TPM in one sample's file from STAR, Salmon, kallisto and RSEM.
+_QUANTITIES = [
+    ("unstranded", "tpm_unstranded"),
+    ("NumReads", "TPM"),
+    ("est_counts", "tpm"),
+    ("expected_count", "TPM"),
+]
 # Estimated counts are whole wherever no read is shared between genes. Scaled values rarely are.
 _LEAST_WHOLE_SHARE = 0.25
 
@@ -100,8 +106,13 @@ def oriented(
         original = np.argsort(grid.positions)
         names = pd.DataFrame({"": [columns[n] for n in original]}, dtype=object)
         columns, values, labels = list(labels.at(0)), values.T[original], Table(name, names)
-    elif set(columns) >= _GDC_COLUMNS:
-        columns, values = _gdc_sample(grid, counts)
+    elif pair := next((pair for pair in _QUANTITIES if set(pair) <= set(columns)), None):
+        values = values[:, [columns.index(pair[0] if counts else pair[1])]]
+        columns = [Path(name).name.partition(".")[0]]
+    if len(labels.columns) > 1 == len(columns) and 2 * len(set(labels.at(0))) <= len(values):
+        raise InputError(
+            f"{name} has a row for each gene and sample. Give it a column for each sample."
+        )
     _check_samples(name, columns)
     kept = np.flatnonzero(~matches(pa.array(labels.at(0), pa.string()), _TALLY))
     if not len(kept):
@@ -157,13 +168,6 @@ def _samples_in_rows(
     # Where numbers label both sides, there are far more genes than patients.
     numbered = _numbered(labels) and all(map(str.isdecimal, columns))
     return lead > 0.2 or (numbered and lead > -0.2 and len(columns) > 3 * len(labels.cells))
-
-
-def _gdc_sample(grid: Grid, counts: bool) -> tuple[list[str], np.ndarray]:
-    """The GDC's STAR files hold one sample, quantified several ways."""
-    wanted = "unstranded" if counts or "tpm_unstranded" not in grid.columns else "tpm_unstranded"
-    sample = re.split(r"[/\\]", grid.labels.name)[-1].partition(".")[0]
-    return [sample], grid.values[:, [grid.columns.index(wanted)]]
 
 
 def _check_samples(name: str, samples: list[str]) -> None:

@@ -15,9 +15,13 @@ Entry = tuple[tuple[str, ...], int]
 #: The share of some names that are recognisable as genes.
 Share = Callable[[Iterable[str]], float]
 
-_UP = re.compile(r"(genes?)?(up(regulated)?|induced|pos(itive)?|high(er)?|increased?)(genes?)?")
+_UP = re.compile(
+    r"(genes?)?(up(regulated)?|induced|pos(itive)?|high(er)?|increased?|risk|poor|unfavou?rable)"
+    r"(genes?)?"
+)
 _DOWN = re.compile(
-    r"(genes?)?(down(regulated)?|dn|repressed|neg(ative)?|low(er)?|decreased?)(genes?)?"
+    r"(genes?)?(down(regulated)?|dn|repressed|neg(ative)?|low(er)?|decreased?|protective|good"
+    r"|favou?rable)(genes?)?"
 )
 _GENE_TITLES = (
     ENTREZ_COLUMN,
@@ -27,7 +31,7 @@ _GENE_TITLES = (
 )
 _DIRECTION_TITLE = re.compile(r"direction.*|dir|sign|regulation|updown|upordown")
 _WEIGHT_TITLE = re.compile(r"weights?|(cox)?coef\w*|beta|(avg)?log2?(fc|foldchange|hr)|lfc|effect")
-_RATIO_TITLE = re.compile(r"hr|hazardratio|fc|foldchange")
+_RATIO_TITLE = re.compile(r"(hr|hazardratio)(95)?(ci)?|fc|foldchange")
 _SET_TITLE = re.compile(r"signature(name)?|(gene)?set(name)?|gsname|pathway|term")
 
 
@@ -48,7 +52,7 @@ def directions(
         if sign is None:
             try:
                 # Whichever way 1,234 is read, its sign is the same.
-                (weight,) = to_numbers([value.replace(",", ".")]) - neutral
+                (weight,) = to_numbers([value.partition(" (")[0].replace(",", ".")]) - neutral
             except NotANumberError:
                 weight = float("nan")
             if weight != weight:
@@ -72,6 +76,8 @@ def typed_entries(cells: Iterable[str], share: Share) -> list[Entry]:
     sign = 1
     for line in (line for cell in cells for line in cell.splitlines()):
         line = re.sub(r"(^|\s)#.*", "", line).strip() or line * _is_heading(line)
+        line = re.sub(r"^[\w.]* *(<-|=)? *\bc\(", "", line)  # pasted from R
+        line = line if "(" in line else line.removesuffix(")")
         label, colon, rest = line.partition(":")
         if _is_heading(label):
             sign, line = direction(label) or 1, rest
@@ -84,9 +90,7 @@ def typed_entries(cells: Iterable[str], share: Share) -> list[Entry]:
                 entries.append(((names[0],), directions(names[1:], names[:1], "The list")[0]))
             elif len(names) == 2 and (own := direction(names[1])):
                 entries.append(((names[0],), own))
-            elif len(names) > 1 and (
-                "///" in part or "(" in part or share(map(_bare, names)) <= 0.5
-            ):
+            elif len(names) > 1 and ("///" in part or "(" in part or _is_prose(names, share)):
                 entries.append(((part,), sign))  # prose, whose short words could pass for symbols
             else:
                 entries += [_signed(name, sign) for name in names if name not in "-*"]
@@ -95,7 +99,12 @@ def typed_entries(cells: Iterable[str], share: Share) -> list[Entry]:
 
 def _is_heading(text: str) -> bool:
     """Whether it says that up or down genes follow, as `# down-regulated:` does."""
-    return bool(word(text) and direction(text))
+    return bool(re.search("up|down|induced|repressed", word(text)) and direction(text))
+
+
+def _is_prose(names: list[str], share: Share) -> bool:
+    known = share(map(_bare, names))
+    return not known or (known <= 0.5 and not "".join(names).isupper())
 
 
 def _bare(name: str) -> str:

@@ -181,7 +181,8 @@ def find_layout(
         top = find_header(rows, path)
         start = top + 1
     header = rows[top]
-    if len(header) > 1 and all(map(looks_numeric, header[1:])) and _is_gene(header[0]):
+    short = any(len(row) > len(header) and row[-1] for row in rows[start:])
+    if header[1:] and not short and all(map(looks_numeric, header[1:])) and _is_gene(header[0]):
         if len(header) > 2:
             raise InputError(f"{path} has no header. Add a first row with the samples' IDs.")
         header, start = ["gene", path.name.partition(".")[0]], top  # one sample, as from HTSeq

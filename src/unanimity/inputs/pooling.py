@@ -141,6 +141,8 @@ def _clinical(
                 )
             pieces = [piece.map(cell_text) for piece in pieces]
         columns[column] = pd.concat(pieces)
+        if column in modelled and columns[column].empty:
+            problems.found.append(f"{study.path}: no patient has a value for '{column}'.")
         if column in modelled and columns[column].dtype != float:
             columns[column] = _one_spelling(columns[column])
     problems.raise_any()
