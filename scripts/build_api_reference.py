@@ -20,6 +20,12 @@ GROUPS = {
 }
 # The methods of these serve the package itself. Users only construct them.
 CONSTRUCTED_ONLY = ("Cache", "Workers")
+# Members that only the package calls. What the reference lists, later releases must keep.
+INTERNAL = """
+    Platform.source Platform.require_votes Platform.varied Platform.cached Platform.per_signature
+    Platform.table Platform.over_signatures Platform.labelled Platform.tidy Analysis.verify_inputs
+    Classifier.platforms
+"""
 
 
 def call(name: str, function: object) -> str:
@@ -36,11 +42,14 @@ def entry(name: str, value: object) -> Iterator[str]:
     title = name if is_class and name not in CONSTRUCTED_ONLY else call(name, value)
     yield f"### `{title}`\n\n{inspect.getdoc(value)}"
     if is_class and name not in CONSTRUCTED_ONLY:
-        fields = [f"`{field}`" for field in getattr(value, "__dataclass_fields__", ())]
+        members = {**getattr(value, "__dataclass_fields__", {}), **vars(value)}
+        public = [one for one in members if f"{name}.{one}" not in INTERNAL.split()]
+        fields = [f"`{one}`" for one in getattr(value, "__dataclass_fields__", ()) if one in public]
         lines = [f"- Attributes: {', '.join(fields)}."] if fields else []
         for member, part in vars(value).items():
             is_property = isinstance(part, property | cached_property)
-            if member[0] != "_" and part.__doc__ and (is_property or inspect.isfunction(part)):
+            documented = (is_property or inspect.isfunction(part)) and part.__doc__
+            if documented and member in public and member[0] != "_":
                 shown = member if is_property else call(member, part)
                 lines.append(f"- `{shown}`: {' '.join(part.__doc__.split())}")
         if lines:

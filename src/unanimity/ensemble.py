@@ -18,9 +18,9 @@ LABELS = {HIGH: "high", LOW: "low", NEITHER: "unclassified"}
 
 
 def as_codes(calls: pd.Series | pd.DataFrame) -> NDArray[np.int8]:
-    """+1, −1 and 0 from labels (`high`, `low`, `unclassified`), booleans or those codes."""
+    """+1, −1 and 0 from labels (`high`, `low`, `unclassified`), booleans or int8 codes."""
     values = calls.to_numpy()
-    if values.dtype == np.int8 and values.min(initial=0) == LOW and values.max(initial=0) <= HIGH:
+    if values.dtype == np.int8 and values.min(initial=0) >= LOW and values.max(initial=0) <= HIGH:
         return values
     positions, found = pd.factorize(values.ravel())
     found = found.tolist()

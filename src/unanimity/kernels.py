@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_compile = numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
 
 
 def kernel(function: Function) -> Function:
@@ -14,4 +15,4 @@ def kernel(function: Function) -> Function:
     Kernels release the GIL, so threads run them side by side. They follow IEEE arithmetic to the
     letter (no fast-math), because agreement with R depends on rounding.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, _compile(function))

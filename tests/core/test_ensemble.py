@@ -26,11 +26,16 @@ def test_a_majority_can_be_asked_for_but_not_a_minority():
 
 def test_booleans_are_high_and_low_but_zeros_and_ones_are_ambiguous():
     assert ensemble_calls(RISK.head(3) == "high").tolist() == ["high", "low", "unclassified"]
-    for dtype in (int, np.int8, float):
+    for dtype in (int, float):
         with pytest.raises(InputError, match="0/1"):
             ensemble_calls((RISK == "high").astype(dtype))
     with pytest.raises(InputError, match="not medium"):
         ensemble_calls(RISK.fillna("medium"))
+
+
+def test_codes_with_no_low_patient_are_still_codes():
+    codes = pd.DataFrame([[1, 1], [1, 0]], dtype=np.int8)
+    assert ensemble_calls(codes).tolist() == ["high", "unclassified"]
 
 
 def test_votes_as_a_table_and_their_agreement():

@@ -39,6 +39,7 @@ class Platform:
 
     @property
     def data(self) -> PlatformData:
+        """The inputs: `cohorts`, each patient's `cohort`, the `clinical` table and `notes`."""
         return self.source.data
 
     @property
@@ -55,10 +56,12 @@ class Platform:
 
     @property
     def pipelines(self) -> tuple[Pipeline, ...]:
+        """The pipelines that vote."""
         return self.source.pipelines
 
     @property
     def outcome(self) -> Outcome:
+        """The patients' survival, capped as the study says."""
         return self.data.outcome
 
     def expression(self, pipeline: Pipeline | str) -> pd.DataFrame:
@@ -83,6 +86,7 @@ class Platform:
         return self.votes
 
     def votes_of(self, signature: str) -> Votes:
+        """One signature's votes, or an error that says why it has none."""
         if signature not in self._cast:
             raise InputError(f"No signature '{signature}'. {suggestion(signature, self._cast)}")
         if isinstance(votes := self._cast[signature], str):
@@ -96,7 +100,7 @@ class Platform:
 
     @property
     def not_scored(self) -> list[str]:
-        """One sentence for each signature that could not be."""
+        """One sentence for each signature that could not be scored."""
         return [one for one in self._cast.values() if isinstance(one, str)]
 
     @property
