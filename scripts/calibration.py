@@ -42,6 +42,7 @@ PIPELINES = [
 DESIGNS = {"60 patients": (60, 2), "150 patients": (150, 3), "500 patients": (500, 2)}
 #: Tests that the report shows, but on which nothing rests.
 DESCRIPTIVE = ["Paper's paired t-test", "Unstratified ratio"]
+COLOURS = ["#E69F00", "#0072B2", "#009E73", "#CC79A7"]
 ALONE = Workers(1)
 
 
@@ -195,8 +196,7 @@ def rejected(p: pd.Series) -> float:
     return (p.dropna() < ALPHA).mean()
 
 
-def draw(null: dict[str, pd.DataFrame], power: pd.DataFrame) -> None:
-    colours = ["#E69F00", "#0072B2", "#009E73", "#CC79A7"]
+def draw_null(null: dict[str, pd.DataFrame]) -> None:
     tests = list(dict.fromkeys(test for table in null.values() for test in table))
     tests.sort(key=DESCRIPTIVE.__contains__)
     figure = Figure(figsize=(10, 6.6), layout="constrained")
@@ -206,7 +206,7 @@ def draw(null: dict[str, pd.DataFrame], power: pd.DataFrame) -> None:
     axes = figure.subplots(3, 5, sharex=True).ravel()
     for ax, test in zip(axes, tests, strict=False):
         ax.fill_between(grid, *band, color="0.87", label="Calibrated (95% band)")
-        for colour, (design, table) in zip(colours, null.items(), strict=False):
+        for colour, (design, table) in zip(COLOURS, null.items(), strict=False):
             below = (table[test].dropna().to_numpy()[:, None] < grid).mean(axis=0)
             ax.plot(grid, below, color=colour, label=design)
         descriptive = test in DESCRIPTIVE
@@ -221,9 +221,11 @@ def draw(null: dict[str, pd.DataFrame], power: pd.DataFrame) -> None:
     figure.supylabel("Share of p-values below the threshold", fontsize=10)
     figure.savefig(FIGURES / "calibration.png", dpi=110)
 
+
+def draw_power(power: pd.DataFrame) -> None:
     figure = Figure(figsize=(7, 3.4), layout="constrained")
     ax = figure.subplots()
-    for colour, marker, (name, values) in zip(colours, "osD^", power.items(), strict=True):
+    for colour, marker, (name, values) in zip(COLOURS, "osD^", power.items(), strict=True):
         ax.plot(np.exp(power.index), values, color=colour, marker=marker, label=name)
     ax.axhline(ALPHA, color="0.5", linestyle=":", label="5%")
     ax.set(xlabel="True hazard ratio per standard deviation", ylabel="Share of simulated studies")
@@ -238,23 +240,25 @@ def markdown(table: pd.DataFrame, corner: str) -> str:
     return "".join("| " + " | ".join(row) + " |\n" for row in rows)
 
 
-def main() -> None:
+def report_null() -> None:
     null, shares = {}, {}
     for design, size in DESIGNS.items():
         random = of_random_signatures(*size, studies=10, draws=1000)
         null[design] = under_permutation(*size, studies=50, each=20)
         null[design]["Better than random genes"] = random["random_p"]
-        shares[design] = {
-            "Random ensembles with p < 0.05": random["random_significant"].mean(),
-            "Gain not testable": null[design]["Gain over abstention"].isna().mean(),
-        }
+        shares[design] = {"Random ensembles with p < 0.05": random["random_significant"].mean()}
     rates = pd.DataFrame({design: table.apply(rejected) for design, table in null.items()})
-    effects = (0, 0.2, 0.4, 0.6)
-    power = pd.DataFrame([findings(with_planted_signature(e, 200)) for e in effects], effects)
     print(markdown(rates, "Test"), markdown(pd.DataFrame(shares), ""), sep="\n")
+    draw_null(null)
+
+
+def report_power() -> None:
+    effects = (0, 0.2, 0.4, 0.6)
+    power = pd.DataFrame([findings(with_planted_signature(e, 100)) for e in effects], effects)
     print(markdown(power.rename(index=lambda e: f"{np.exp(e):.2f}"), "True ratio per SD"))
-    draw(null, power)
+    draw_power(power)
 
 
 if __name__ == "__main__":
-    main()
+    report_null()
+    report_power()

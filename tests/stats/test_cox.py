@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,6 +103,13 @@ def test_times_that_differ_by_rounding_are_tied():
 def test_patients_without_an_outcome_are_not_counted():
     votes, outcome = simulate()
     assert hazard_ratios(votes, outcome.only(outcome.samples[:50])).n[0] == 50
+
+
+def test_an_ensemble_that_calls_nobody_low_is_not_mistaken_for_a_0_1_coding():
+    votes, outcome = simulate()
+    votes = replace(votes, risk=votes.risk.clip(lower=0))
+    assert hazard_ratios(votes, outcome).hr.isna().all()
+    assert set(kaplan_meier(votes, outcome).group) == {"high", "unclassified"}
 
 
 def test_unmatched_and_repeated_ids_are_named():

@@ -30,8 +30,8 @@ def test_a_strong_steady_signature():
 
 
 @pytest.mark.parametrize(("effect", "answer"), [(0, "no"), (-1, "reversed")])
-def test_useless_and_reversed_signatures(effect, answer):
-    row = judge(*simulate(0, 300, effect=effect), random_p=0.6, random_q=0.6, random_draws=1000)
+def test_useless_and_reversed_signatures_never_beat_random_genes(effect, answer):
+    row = judge(*simulate(0, 300, effect=effect), random_p=0.01, random_q=0.01, random_draws=1000)
     assert (row.prognostic, row.beats_random) == (answer, "no")
 
 
@@ -75,9 +75,10 @@ def test_too_little_data_cannot_be_judged():
     assert "calls 0 high risk" in judge(replace(votes, risk=votes.risk * 0), outcome).verdict
 
 
-def test_too_few_draws_for_the_number_of_signatures_is_not_a_no():
-    row = judge(*simulate(0, 300), random_p=1 / 1001, random_q=0.2, random_draws=1000)
-    assert row.beats_random == "cannot judge"
+@pytest.mark.parametrize(("better", "answer"), [(0, "cannot judge"), (100, "no")])
+def test_too_few_draws_for_the_number_of_signatures_is_not_a_no(better, answer):
+    row = judge(*simulate(0, 300), random_p=(1 + better) / 1001, random_q=0.2, random_draws=1000)
+    assert row.beats_random == answer
 
 
 def test_one_pipeline_is_judged_on_prognosis_alone():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..ensemble import HIGH, LOW, NEITHER, Votes, agreed, as_codes
+from ..ensemble import HIGH, LOW, NEITHER, Votes, agreed
 from ..errors import InputError, UnsupportedError
 from .inference import mean_of_known
 from .matched import DRAWS
@@ -29,7 +29,7 @@ def abstention_shares(votes: Votes) -> pd.DataFrame:
     """
     require_ensemble(votes, "Sharing out abstentions")
     votes = in_name_order(votes)
-    risk = as_codes(votes.risk.sort_index())
+    risk = votes.risk.sort_index().to_numpy()
     risk, count = risk[agreed(risk) == NEITHER], risk.shape[1]
     # A pipeline decides if it comes first and has no vote, or if the first votes for a side and
     # it is the earliest of those that do not.
@@ -57,7 +57,7 @@ def smallest_sets(votes: Votes, targets: Iterable[float] = (0.95, 0.99)) -> pd.D
     """
     require_ensemble(votes, "Choosing a smaller ensemble")
     votes = in_name_order(votes)
-    risk = as_codes(votes.risk)
+    risk = votes.risk.to_numpy()
     first, _ = distinct_pipelines(risk)
     exact = len(first) <= MOST_DISTINCT
     # A smaller ensemble can differ only by classifying a patient whom the full one does not.
@@ -88,7 +88,7 @@ def overturn_rates(votes: Votes, *, seed: int = 0) -> pd.DataFrame:
     if len(set(family)) < 2:
         raise UnsupportedError("Leaving out an algorithm needs at least two algorithms.")
     table = votes.risk.sort_index()
-    risk = as_codes(table)
+    risk = table.to_numpy()
     rows = []
     for algorithm in sorted(set(family)):
         out = family == algorithm

@@ -17,9 +17,7 @@ def ensemble_scores(votes: Iterable[Votes]) -> pd.DataFrame:
     As in the paper's figure, signatures run from the most unanimous patients to the fewest.
     Patients run from the lowest total score to the highest.
     """
-    ranked = sorted(
-        votes, key=lambda each: (np.sum(agreed(as_codes(each.risk)) == NEITHER), each.signature)
-    )
+    ranked = sorted(votes, key=lambda each: (np.sum(each.codes == NEITHER), each.signature))
     if not ranked:
         raise UnsupportedError("Ensemble scores need at least one scored signature.")
     scores = pd.DataFrame({each.signature: each.n_high for each in ranked}).sort_index()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..ensemble import Votes, agreed, as_codes
+from ..ensemble import Votes, as_codes
 from ..errors import InputError, UnsupportedError, examples
 from ..outcome import Outcome
 from .two_groups import RiskSets
@@ -54,8 +54,8 @@ class Patients:
         return Patients(*(getattr(self, field.name)[kept] for field in fields(self)))
 
     def codes(self, calls: pd.Series | pd.DataFrame) -> NDArray[np.int8]:
-        """These patients' rows of `calls`, as +1, −1 and 0."""
-        return as_codes(calls)[calls.index.get_indexer(self.samples)]
+        """These patients' rows of `calls`, which are already +1, −1 and 0."""
+        return calls.to_numpy(np.int8)[calls.index.get_indexer(self.samples)]
 
     @cached_property
     def model(self) -> RiskSets:
@@ -71,14 +71,13 @@ class Patients:
 
 
 def classifiers(calls: pd.DataFrame | pd.Series | Votes) -> pd.DataFrame:
-    """Patients × classifiers. Votes give their pipelines, then the ensemble."""
+    """Patients × classifiers, as +1, −1 and 0. Votes give their pipelines, then the ensemble."""
     if isinstance(calls, Votes):
-        risk = as_codes(calls.risk)
-        names = [*calls.risk.columns, ENSEMBLE]
-        return pd.DataFrame(np.column_stack([risk, agreed(risk)]), calls.risk.index, names)
+        codes = np.column_stack([calls.risk.to_numpy(np.int8), calls.codes])
+        return pd.DataFrame(codes, calls.risk.index, [*calls.risk.columns, ENSEMBLE])
     if isinstance(calls, pd.Series):
-        return calls.to_frame("call" if calls.name is None else calls.name)
-    return calls
+        calls = calls.to_frame("call" if calls.name is None else calls.name)
+    return pd.DataFrame(as_codes(calls), calls.index, calls.columns)
 
 
 def one_classifier(calls: pd.Series | Votes, outcome: Outcome) -> tuple[Patients, NDArray[np.int8]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from .patients import Patients
 # With fewer estimable resamples than this share, the rest are a biased selection.
 _LEAST_ESTIMABLE = 0.9
 _LEAST_RESAMPLES = 50
+_AT_ONCE = 256
 # Fits are good to about this, so anything smaller is no difference at all.
 _ROUNDING = 1e-9
 
@@ -34,11 +36,12 @@ def bootstrap_copies(patients: Patients, resamples: int, seed: int) -> NDArray[n
     require_draws(resamples, "resamples", _LEAST_RESAMPLES)
     rng = stream(seed, "bootstrap")
     copies = np.empty((len(patients), resamples), dtype=np.int8)
-    for cohort in np.unique(patients.cohort):
+    for first, cohort in product(range(0, resamples, _AT_ONCE), np.unique(patients.cohort)):
         members = np.flatnonzero(patients.cohort == cohort)
-        drawn = rng.integers(len(members), size=(len(members), resamples)) * resamples
-        drawn += np.arange(resamples)
-        copies[members] = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        count = min(_AT_ONCE, resamples - first)
+        drawn = rng.integers(len(members), size=(len(members), count)) * count + np.arange(count)
+        tallies = np.bincount(drawn.ravel(), minlength=drawn.size)
+        copies[members, first : first + count] = tallies.reshape(drawn.shape)
     return copies
 
 

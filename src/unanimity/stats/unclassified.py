@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from ..ensemble import HIGH, LOW, NEITHER, Votes, as_codes
+from ..ensemble import HIGH, LOW, NEITHER, Votes
 from ..errors import UnsupportedError
 from ..outcome import Outcome
 from .clinical import as_categories, characteristics_of, is_number
@@ -48,7 +48,7 @@ def unclassified_differences(
     found = [(outcome.endpoint, survival)]
 
     everyone = classifiers(calls).iloc[:, -1].sort_index()
-    left = as_codes(everyone) == NEITHER
+    left = everyone.to_numpy() == NEITHER
     columns = {"cohort": outcome.table["cohort"].reindex(everyone.index)}
     if clinical is not None and not clinical.columns.empty:
         columns |= dict(characteristics_of(everyone.index, clinical).items())

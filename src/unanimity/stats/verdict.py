@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..ensemble import HIGH, LOW, NEITHER, Votes, agreed, as_codes
+from ..ensemble import HIGH, LOW, NEITHER, Votes
 from ..errors import InputError, UnsupportedError, examples
 from ..outcome import Outcome
 from ..wording import p_value, percent, ratio
@@ -53,7 +53,7 @@ def verdicts(
         _obstacle(each, outcome, hazard) for each, hazard in zip(signatures, hazards, strict=True)
     ]
     table["q"] = benjamini_hochberg(table["p"].where([not obstacle for obstacle in obstacles]))
-    table["unanimous"] = [np.mean(agreed(as_codes(each.risk)) != NEITHER) for each in signatures]
+    table["unanimous"] = [np.mean(each.codes != NEITHER) for each in signatures]
 
     varied = "re-normalisation" if renormalised else "preprocessing"
     rows = []
@@ -63,11 +63,11 @@ def verdicts(
         if obstacle:
             rows.append([*[CANNOT_JUDGE] * len(QUESTIONS), f"Cannot judge: {obstacle}.", ""])
             continue
-        own = control.loc[each.signature]
+        own, prognostic = control.loc[each.signature], _prognostic(fit)
         answers, phrases, evidence = zip(
-            _prognostic(fit),
+            prognostic,
             _robust(hazard, fit["unanimous"], varied),
-            _beats_random(own),
+            _beats_random(own, prognostic.answer == YES),
             _beats_abstention(own, len(each.pipelines)),
             strict=True,
         )
@@ -118,7 +118,7 @@ def _robust(hazard: pd.DataFrame, unanimous: float, varied: str) -> _Answer:
     return _Answer(NO, f"not robust to {varied}", evidence)
 
 
-def _beats_random(control: pd.Series) -> _Answer:
+def _beats_random(control: pd.Series, prognostic: bool) -> _Answer:
     if np.isnan(control["random_q"]):
         return _Answer(CANNOT_JUDGE, "not compared with random genes", control["random_note"])
     draws = control["random_draws"]
@@ -126,9 +126,10 @@ def _beats_random(control: pd.Series) -> _Answer:
         f"Against {draws:,.0f} random signatures, p = {p_value(control['random_p'])} "
         f"(q = {p_value(control['random_q'])})."
     )
-    if control["random_q"] <= ALPHA:
+    # Random sets can all lean the wrong way by chance, and then a useless signature beats them.
+    if prognostic and control["random_q"] <= ALPHA:
         return _Answer(YES, "better than random genes", evidence)
-    if round(control["random_p"] * (1 + draws)) == 1:
+    if prognostic and round(control["random_p"] * (1 + draws)) == 1:
         phrase = "better than every random set, but this many signatures need more draws"
         return _Answer(CANNOT_JUDGE, phrase, evidence)
     return _Answer(NO, "not shown to beat random genes", evidence)
