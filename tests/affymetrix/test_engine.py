@@ -166,7 +166,9 @@ def test_each_file_is_read_once_and_never_again(cohorts, cache, reads, monkeypat
     results(again)
     again.quality()
     assert sorted(reads) == [array.sample for array in first.arrays] == list(seen[0].columns)
-    identical(*seen)
+    shutil.rmtree(cache.subfolder("array-fingerprints"))
+    again.prepare(JOBS, seen.append)
+    assert [fingerprints.equals(seen[0]) for fingerprints in seen] == [True] * 3
     assert not leftovers(cache)
 
 
@@ -209,7 +211,7 @@ def test_damaged_cache_entries_are_computed_again(cohorts, cache, expected):
     identical(results(ArraySet(cohorts, CHIPS, cache)), expected)
 
 
-def test_a_file_edited_mid_run_caches_nothing(cohorts, cache, expected):
+def test_a_file_edited_mid_run_caches_nothing(cohorts, cache):
     arrays = ArraySet(cohorts, CHIPS, cache)
     old_key = arrays.key
     shutil.copyfile(cohorts["b"][0].path, cohorts["a"][0].path)

@@ -1,9 +1,12 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from array_cases import CHIP
+from hypothesis import given
+from hypothesis import strategies as st
 
 from unanimity.affymetrix.algorithms import ALGORITHMS
 from unanimity.affymetrix.engine import ArraySet
@@ -69,6 +72,20 @@ def test_the_baseline_is_no_patient_s_array(study):
     for array in study.arrays:
         pm = read_cel(array).intensity[CHIP.definition.pm]
         assert np.median(abs(np.log(pm / baseline))) > 0.1
+
+
+@given(st.integers(0, 2**32))
+def test_a_strange_array_gives_numbers_or_a_reason(study, seed):
+    rng = np.random.default_rng(seed)
+    intensity = CHIP.scan(1, seed)[1][0] ** rng.choice([0.01, 1, 1.9])
+    if rng.random() < 0.3:
+        rng.shuffle(intensity)
+    step = intensity.max() / rng.choice([2, 10, 300, 1e9])
+    intensity = (intensity / step).round() * step
+    intensity[rng.random(len(intensity)) < rng.choice([0, 0.01, 0.6])] = rng.choice([0, 1e9])
+    for algorithm in ALGORITHMS:
+        with suppress(InputError):
+            assert np.isfinite(frozen(study, algorithm, None, [CHIP.cel(intensity)])).all()
 
 
 def test_refusals(study, cache):

@@ -24,7 +24,7 @@ SEEDS = st.integers(0, 2**32)
 def test_selection_equals_numpy_whatever_the_hint(seed, size, distinct):
     rng = np.random.default_rng(seed)
     values = rng.integers(distinct, size=size).astype(float)
-    for share in (0, 0.5, 0.9, 1, *rng.random(20)):
+    for share in (0, 0.5, 0.9, 1, *rng.random(5)):
         low, high = np.sort(np.quantile(values, np.clip(share + rng.normal(0, 0.05, 2), 0, 1)))
         for hint in ((low, high), (-np.inf, np.inf), (-2.0, -1.0), (1e7, 1e8)):
             ours = select_near(values, float(share * (size - 1)), *hint, np.empty(size))

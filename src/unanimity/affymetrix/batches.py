@@ -21,7 +21,7 @@ from .scratch import Intensities, Parcel, Tiles
 if TYPE_CHECKING:
     from .mas5 import Mas5
 
-#: Cohorts that are preprocessed together, each in byte order of sample.
+#: Cohorts that are preprocessed together: each in byte order, and they in that of their first.
 Batch = tuple[tuple[ArrayFile, ...], ...]
 
 # Tasks are cut by the data alone, so sums are added in the same order by any number of workers.

@@ -6,19 +6,26 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from ..cache import Cache, watch
 from ..errors import InputError, Problems, UnanimityError, examples, suggestion
 from ..parallel import Workers
 from .algorithms import check_name, set_up
 from .batches import Batch, Runner, byte_order
-from .formats import ArrayFile, CelHeader, ChipDefinition, array_digests, read_header, scan_arrays
+from .formats import (
+    ArrayFile,
+    Cel,
+    CelHeader,
+    ChipDefinition,
+    array_digests,
+    read_header,
+    scan_arrays,
+)
 from .method import Reference
 from .quality import cohort_quality
 from .scratch import Intensities
@@ -36,6 +43,13 @@ class _Entry(NamedTuple):
     algorithm: str
     annotation: str
     cohorts: tuple[str, ...]
+
+
+class _Contents(NamedTuple):
+    #: Each cohort's samples and their checksums.
+    digests: dict[str, list[tuple[str, str]]]
+    #: Fails if a file has been edited since.
+    verify: Callable[[], None]
 
 
 def scratch_bytes(arrays: int, definitions: Iterable[ChipDefinition]) -> int:
@@ -81,7 +95,7 @@ class ArraySet:
     def key(self) -> str:
         """Names the content: the cohorts, their arrays, the definitions and the code's version."""
         chips = {name: chip.digest for name, chip in self.definitions.items()}
-        return self.cache.key([self._contents[0], chips])
+        return self.cache.key([self._contents.digests, chips])
 
     def prepare(self, jobs: Iterable[Job], inspect: Inspect | None = None) -> None:
         """Compute what the cache lacks for these jobs and for `quality`, reading each file once.
@@ -140,8 +154,7 @@ class ArraySet:
         return [("rma", annotation, "separate"), ("mas5", annotation, "separate")]
 
     @cached_property
-    def _contents(self) -> tuple[dict[str, list[tuple[str, str]]], Callable[[], None]]:
-        """Each cohort's samples and checksums, and a check that the files still have them."""
+    def _contents(self) -> _Contents:
         verify = watch(sorted({array.path for array in self.arrays}))
         contents = {
             name: list(
@@ -149,7 +162,7 @@ class ArraySet:
             )
             for name, files in self.cohorts.items()
         }
-        return contents, verify
+        return _Contents(contents, verify)
 
     def _entries(self, algorithm: str, annotation: str, handling: str | None) -> list[_Entry]:
         check_name(algorithm)
@@ -164,41 +177,37 @@ class ArraySet:
 
     def _key(self, entry: _Entry) -> str:
         """Leaves out other cohorts, so that adding one to a study keeps the separate results."""
-        arrays = [self._contents[0][cohort] for cohort in entry.cohorts]
+        arrays = [self._contents.digests[cohort] for cohort in entry.cohorts]
         return self.cache.key([entry.algorithm, self.definitions[entry.annotation].digest, arrays])
 
     def _load(self, kind: str, entry: _Entry) -> Any:
+        """An entry's expression or reference, computed now if it is absent or damaged."""
         key = self._key(entry)
         if (value := self.cache.load(kind, key)) is None:
-            self._complete([entry], sound=lambda _: self.cache.load(kind, key) is not None)
+            with self._lock():
+                if self.cache.load(kind, key) is None:
+                    self._compute([entry], None)
             if (value := self.cache.load(kind, key)) is None:
                 raise UnanimityError(f"{self.cache.folder} loses what is saved in it. Run again.")
         return value
 
-    def _cached(self, entry: _Entry) -> bool:
-        return self.cache.has(_EXPRESSION, self._key(entry))
-
-    def _complete(
-        self,
-        entries: Sequence[_Entry],
-        inspect: Inspect | None = None,
-        sound: Callable[[_Entry], bool] | None = None,
-    ) -> None:
-        """Compute the entries that are not `sound`, which by default means present in the cache."""
-
-        def done() -> bool:
-            missing[:] = [entry for entry in missing if not (sound or self._cached)(entry)]
-            if missing or inspect is None:
-                return not missing
-            if (fingerprints := self.cache.load(_FINGERPRINTS, self.key)) is not None:
-                inspect(fingerprints)
-            return fingerprints is not None
-
-        missing = list(dict.fromkeys(entries))
-        if not done():
-            with FileLock(self.cache.subfolder("locks") / f"arrays-{self.key}"):
-                if not done():
+    def _complete(self, entries: Sequence[_Entry], inspect: Inspect | None = None) -> None:
+        """Compute the entries that the cache lacks, unless another run does so first."""
+        if self._missing(entries):
+            with self._lock():
+                if missing := self._missing(entries):
                     self._compute(missing, inspect)
+                    return
+        if inspect:
+            if (fingerprints := self.cache.load(_FINGERPRINTS, self.key)) is None:
+                fingerprints = self._scan()
+            inspect(fingerprints)
+
+    def _missing(self, entries: Sequence[_Entry]) -> list[_Entry]:
+        return [e for e in dict.fromkeys(entries) if not self.cache.has(_EXPRESSION, self._key(e))]
+
+    def _lock(self) -> BaseFileLock:
+        return FileLock(self.cache.subfolder("locks") / f"arrays-{self.key}")
 
     def _compute(self, entries: Sequence[_Entry], inspect: Inspect | None) -> None:
         groups: dict[tuple[str, str], list[_Entry]] = {}
@@ -213,7 +222,12 @@ class ArraySet:
         needed = scratch_bytes(len(self.arrays), self.definitions.values())
         with self.cache.scratch(needed) as scratch:
             folder = scratch.absolute()  # other processes have other working directories
-            runner = Runner(self._read(folder, inspect), folder, self.workers)
+            chip = next(iter(self.definitions.values()))
+            intensities = Intensities(folder / "arrays", chip.rows * chip.columns)
+            fingerprints = self._scan(intensities.keep)
+            if inspect:
+                inspect(fingerprints)
+            runner = Runner(intensities, folder, self.workers)
             for names, group in groups.items():
                 batches = [self._batch(entry) for entry in group]
                 results = runner.run(methods.pop(names), batches, "/".join(names))
@@ -221,18 +235,14 @@ class ArraySet:
                     self.cache.save(_LEARNT, self._key(entry), result.learnt)
                     self.cache.save(_EXPRESSION, self._key(entry), result.expression)
 
-    def _read(self, folder: Path, inspect: Inspect | None) -> Intensities:
-        """The files are not read again, so one check shows that the keys describe them."""
-        chip = next(iter(self.definitions.values()))
-        intensities = Intensities(folder / "arrays", chip.rows * chip.columns)
+    def _scan(self, keep: Callable[[ArrayFile, Cel], None] | None = None) -> pd.DataFrame:
+        """The only reading of the files, so one check after it shows that the keys are theirs."""
         arrays = [replace(array, path=array.path.absolute()) for array in self.arrays]
-        fingerprints = scan_arrays(arrays, self.workers, keep=intensities.keep)
-        check_fit(read_header(self.arrays[0]), self.definitions.values())
-        self._contents[1]()
+        fingerprints = scan_arrays(arrays, self.workers, keep=keep)
+        check_fit(read_header(arrays[0]), self.definitions.values())
+        self._contents.verify()
         self.cache.save(_FINGERPRINTS, self.key, fingerprints)
-        if inspect:
-            inspect(fingerprints)
-        return intensities
+        return fingerprints
 
 
 def check_fit(header: CelHeader, definitions: Iterable[ChipDefinition]) -> None:

@@ -111,7 +111,7 @@ class Gcrma(Polished):
         excess = np.subtract(log_mm, expected, out=log_mm)
         excess[self.absent] = 0
         measured = excess.take(self.known) if len(self.unknown) else excess
-        negative = measured.compress(measured < -1e-12)
+        negative = measured.compress(measured < -1e-12)  # a perfect fit leaves rounding error
         if not len(negative):
             raise InputError("its mismatch probes vary too little to estimate GCRMA's background")
         return Binding(mu, excess, -1.4826 * _median(negative))
