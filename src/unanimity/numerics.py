@@ -12,8 +12,16 @@ _BLOCK_VALUES = 2**19
 
 def medians(values: NDArray) -> NDArray[np.float64]:
     """Medians along the last axis, which is kept. Missing values are ignored."""
-    ordered = np.sort(values, axis=-1)  # vectorised, and faster than np.nanmedian's partition
-    present = values.shape[-1] - np.isnan(ordered).sum(axis=-1, keepdims=True)
+    count = values.shape[-1]
+    if count > 1 and not np.isnan(values).any():
+        # numpy vectorises a partition at one place, but not np.median's at two.
+        parted = np.partition(values, count // 2, axis=-1)
+        above = parted[..., count // 2, None].astype(float)
+        return (
+            above if count % 2 else (parted[..., : count // 2].max(-1, keepdims=True) + above) / 2
+        )
+    ordered = np.sort(values, axis=-1)
+    present = count - np.isnan(ordered).sum(axis=-1, keepdims=True)
     below, above = (
         np.take_along_axis(ordered, position, axis=-1).astype(float)
         for position in ((present - 1) // 2, present // 2)

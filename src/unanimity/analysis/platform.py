@@ -25,6 +25,8 @@ from ..study import Study
 
 Result = TypeVar("Result")
 
+_MOST_PATIENTS_IN_PAIRS = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Platform:
@@ -203,7 +205,11 @@ class Platform:
             keys = {p: self.cache.key(self._gene_votes_key(p)) for p in self.pipelines}
             if todo := [p for p, key in keys.items() if not self.cache.has("gene-votes", key)]:
                 self.source.prepare(todo)
-            each = self._in_turn.map(score, self.pipelines, label=f"Scoring {self.name}")
+            # Two at a time keep the cores busy between a pipeline's parallel steps.
+            small = len(self.data.cohort) <= _MOST_PATIENTS_IN_PAIRS and self.workers.count != 1
+            each = replace(self._in_turn, count=1 + small).map(
+                score, self.pipelines, label=f"Scoring {self.name}"
+            )
             scores, levels = zip(*each, strict=True)
             self.source.release()
             return {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -102,6 +103,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 0
+
+
+def console() -> int:
+    """The `unanimity` command."""
+    status = main()
+    gc.freeze()  # collecting the libraries' objects at exit would cost a third of a second
+    return status
 
 
 def _fail(message: str) -> int:

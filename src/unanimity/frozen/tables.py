@@ -82,7 +82,7 @@ def express(
         used = step["scored"] & np.isin(rows["entrez"], entrez)
         method = normalisation(state["kind"], pipeline.algorithm)
         gene_map = GeneMap(np.where(used, rows["entrez"], NO_GENE))
-        values, _ = batch.normalised(method, step["reference"], workers, gene_map)
+        values = batch.normalised(method, step["reference"], workers, gene_map)
         results[pipeline, name] = values.reindex(entrez)
     return results
 

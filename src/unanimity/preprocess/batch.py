@@ -28,7 +28,7 @@ class Batch:
     @staticmethod
     def of(matrix: pd.DataFrame, rows: pd.DataFrame) -> Batch:
         """From a matrix and its rows' `entrez` and `length`. Empty rows map to no gene."""
-        values = matrix.to_numpy()
+        values = np.asfortranarray(matrix.to_numpy())  # most work goes sample by sample
         entrez = np.where(
             np.isnan(np.fmax.reduce(values, axis=1)), NO_GENE, entrez_codes(rows["entrez"])
         )
@@ -59,21 +59,28 @@ class Batch:
         """Genes × samples, normalised as one batch."""
         reference = method.learn(self.values, self.lengths)
         genes = self.chosen_rows(rule, method, reference, workers)
-        table, totals = self.normalised(method, reference, workers, genes)
-        if method.mean_total:
-            table *= method.mean_total / np.exp(np.log(totals).mean())
-        return table
+        return self.normalised(method, reference, workers, genes, as_batch=True)
 
     def normalised(
-        self, method: Normalisation, reference: Reference, workers: Workers, genes: GeneMap | None
-    ) -> tuple[pd.DataFrame, NDArray[np.float64]]:
-        """Each gene's mean normalised value (each row's, without `genes`), and sample totals."""
+        self,
+        method: Normalisation,
+        reference: Reference,
+        workers: Workers,
+        genes: GeneMap | None,
+        *,
+        as_batch: bool = False,
+    ) -> pd.DataFrame:
+        """Each gene's mean normalised value, or without `genes` each row's.
+
+        Samples are independent unless `as_batch` lets the method scale them all by one constant.
+        """
         summarise = genes.means if genes else np.asarray
         values, totals = normalise(
             self.values, method, reference, summarise=summarise, workers=workers
         )
-        index = genes.genes if genes else self.labels
-        return pd.DataFrame(values, index, self.samples, copy=False), totals
+        if as_batch and method.mean_total:
+            values *= method.mean_total / np.exp(np.log(totals).mean())
+        return pd.DataFrame(values, genes.genes if genes else self.labels, self.samples, copy=False)
 
     def chosen_rows(
         self, rule: str | None, method: Normalisation, reference: Reference, workers: Workers
@@ -81,7 +88,7 @@ class Batch:
         """The rows that `rule` uses, judged after normalisation."""
         if rule not in RULES[1:] or not self.genes.has_choice:
             return self.genes
-        normalised, _ = self.normalised(method, reference, workers, None)
+        normalised = self.normalised(method, reference, workers, None)
         return self.genes.choosing(rule, normalised.to_numpy(), self.labels)
 
 

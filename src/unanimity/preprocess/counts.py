@@ -13,8 +13,14 @@ _MILLION = 1e6
 _RATIO_TRIM, _ABUNDANCE_TRIM = 0.3, 0.05
 
 
+def _depth(counts: NDArray) -> float:
+    """The library size. np.nansum copies its input, so it is kept for when it is needed."""
+    total = counts.sum(dtype=float)
+    return float(np.nansum(counts) if np.isnan(total) else total)
+
+
 def _cpm(counts: Values, _: Reference) -> Values:
-    return counts * (_MILLION / np.nansum(counts))
+    return counts * (_MILLION / np.float64(_depth(counts)))
 
 
 def _tpm(counts: Values, reference: Reference) -> Values:
@@ -27,7 +33,7 @@ def _expressed(counts: NDArray, _: Values) -> Reference:
 
 
 def _quartile(counts: NDArray, reference: Reference) -> float:
-    ordered = np.sort(counts[reference["expressed"]])
+    ordered = np.sort(counts.compress(reference["expressed"]))
     present = len(ordered) - int(np.isnan(ordered).sum())
     below, share = divmod(0.75 * (present - 1), 1)
     low, high = ordered[int(below)], ordered[min(int(below) + 1, present - 1)]
@@ -41,7 +47,7 @@ def _upper_quartile(counts: Values, reference: Reference) -> Values:
 def _typical_sample(counts: NDArray, lengths: Values) -> Reference:
     """TMM's yardstick: the sample whose upper quartile per read is nearest the mean."""
     expressed = _expressed(counts, lengths)
-    quartile = np.array([_quartile(sample, expressed) / np.nansum(sample) for sample in counts.T])
+    quartile = np.array([_quartile(sample, expressed) / _depth(sample) for sample in counts.T])
     if np.median(quartile) > 0:
         chosen = np.abs(quartile - quartile.mean()).argmin()
     else:  # sparse counts: the richest sample
@@ -51,7 +57,7 @@ def _typical_sample(counts: NDArray, lengths: Values) -> Reference:
 
 def _mean_sample(counts: NDArray, _: Values) -> Reference:
     """A pseudo-sample of the mean depth, with each gene's mean share of the reads."""
-    depth = np.array([np.nansum(sample, dtype=float) for sample in counts.T])
+    depth = np.array([_depth(sample) for sample in counts.T])
     shares = [np.nansum(counts[block] / depth, axis=1) for block in row_blocks(*counts.shape)]
     return {"yardstick": np.concatenate(shares) * depth.mean() / len(depth)}
 
@@ -78,11 +84,11 @@ def _tmm(counts: Values, reference: Reference) -> Values:
     if not both.any():
         return cpm
     own, other = counts[both], yardstick[both]
-    own_depth, other_depth = np.nansum(counts), np.nansum(yardstick)
+    own_depth, other_depth = _depth(counts), _depth(yardstick)
     own_share, other_share = own / own_depth, other / other_depth
     ratio = np.log2(own_share / other_share)
     abundance = (np.log2(own_share) + np.log2(other_share)) / 2
-    kept = _central(ratio, _RATIO_TRIM) & _central(abundance, _ABUNDANCE_TRIM)
+    kept = np.flatnonzero(_central(ratio, _RATIO_TRIM) & _central(abundance, _ABUNDANCE_TRIM))
     # The delta-method variance of a log ratio of two binomial proportions.
     weight = 1 / ((1 - own_share[kept]) / own[kept] + (1 - other_share[kept]) / other[kept])
     shift = (weight * ratio[kept]).sum() / weight.sum()
@@ -98,8 +104,10 @@ def _geometric_means(counts: NDArray, _: Values) -> Reference:
 
 
 def _median_of_ratios(counts: Values, reference: Reference) -> Values:
-    ratios = np.log(np.where(counts > 0, counts, np.nan)) - reference["log_mean"]
-    return counts / np.exp(medians(ratios))
+    usable = np.flatnonzero((counts > 0) & ~np.isnan(reference["log_mean"]))
+    if not len(usable):
+        return counts * np.nan
+    return counts / np.exp(medians(np.log(counts[usable]) - reference["log_mean"][usable]))
 
 
 NORMALISATIONS = {

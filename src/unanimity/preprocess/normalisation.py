@@ -50,7 +50,7 @@ def normalise(
     summarise: Callable[[Values], Values],
     workers: Workers,
 ) -> tuple[Values, Values]:
-    """`summarise` of the normalised rows × samples, and each sample's normalised total.
+    """`summarise` of the normalised rows × samples, and their totals if the method uses them.
 
     Samples go through in blocks, so that only the summary is ever held whole.
     """
@@ -63,7 +63,8 @@ def normalise(
         with np.errstate(divide="ignore", invalid="ignore"):
             for sample in batch:
                 sample[:] = method.apply(sample, reference)
-            totals[block] = np.nansum(batch, axis=1)
+            if method.mean_total:
+                totals[block] = np.nansum(batch, axis=1)
             result[block] = summarise(batch.T).T
 
     list(workers.local().map(treat, list(row_blocks(samples, rows))))

@@ -44,7 +44,9 @@ class GeneMap:
     def means(self, values: NDArray) -> NDArray[np.float64]:
         """Genes × samples. Rows differ in level, so a gene is missing where any of its rows is."""
         rows, starts, sizes = self._runs
-        total = values[rows[starts]].astype(float, copy=False)
+        first = rows[starts]
+        gathered = values.T.take(first, axis=1).T if values.flags.f_contiguous else values[first]
+        total = gathered.astype(float, copy=False)
         for extra in range(1, sizes.max(initial=1)):
             several = np.flatnonzero(sizes > extra)
             total[several] += values[rows[starts[several] + extra]]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import pandas as pd
@@ -27,6 +28,7 @@ def normalisation(kind: str, algorithm: str) -> Normalisation:
 @dataclass(frozen=True, eq=False)
 class TableSource(Source):
     _loaded: dict[tuple[str, str | None], Batch] = field(default_factory=dict)
+    _loading: Lock = field(default_factory=Lock)
 
     @property
     def algorithms(self) -> Sequence[str]:
@@ -78,11 +80,12 @@ class TableSource(Source):
         return pd.DataFrame([facts for facts in self._survey if facts["cohort"]])[columns]
 
     def _batch(self, cohort: Cohort, name: str | None) -> Batch:
-        if (cohort.name, name) not in self._loaded:
-            for other in [key for key in self._loaded if key[1] != name]:
-                del self._loaded[other]
-            self._loaded[cohort.name, name] = Batch.of(cohort.matrix(name), cohort.rows(name))
-        return self._loaded[cohort.name, name]
+        with self._loading:
+            if (cohort.name, name) not in self._loaded:
+                for other in [key for key in self._loaded if key[1] != name]:
+                    del self._loaded[other]
+                self._loaded[cohort.name, name] = Batch.of(cohort.matrix(name), cohort.rows(name))
+            return self._loaded[cohort.name, name]
 
     @cached_property
     def _survey(self) -> list[dict[str, Any]]:
