@@ -16,8 +16,9 @@ from typing import Any, BinaryIO
 import numpy as np
 import pandas as pd
 
-#: What reading a damaged or foreign file can raise.
-UNREADABLE = (OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError, zipfile.error)
+
+class UnreadableError(Exception):
+    """The file is absent, damaged or no archive."""
 
 
 def write_archive(stream: BinaryIO, value: Any) -> None:
@@ -28,9 +29,12 @@ def write_archive(stream: BinaryIO, value: Any) -> None:
 
 
 def read_archive(path: Path) -> Any:
-    """The stored value, tuples as lists. Damage fails zip's CRC and raises one of `UNREADABLE`."""
-    with zipfile.ZipFile(path) as archive:
-        return _load(json.loads(archive.read("index.json")), archive)
+    """The stored value, tuples as lists. Any damage fails zip's CRC, if nothing else first."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _load(json.loads(archive.read("index.json")), archive)
+    except Exception as error:  # damage can surface as almost anything in zip, npy or Parquet
+        raise UnreadableError(path) from error
 
 
 def _store(value: Any, archive: zipfile.ZipFile) -> Any:

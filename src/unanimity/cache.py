@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 import platformdirs
 from filelock import FileLock, Timeout
 
-from .archive import UNREADABLE, read_archive, write_archive
+from .archive import UnreadableError, read_archive, write_archive
 from .errors import InputError, UnanimityError
 from .files import atomic_write
 
@@ -53,7 +53,7 @@ def _stamp(path: Path) -> list[Any]:
         status = path.stat()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
-    identity = [str(path.resolve()), status.st_ino, status.st_size]
+    identity = [str(path.absolute()), status.st_ino, status.st_size]
     return [*identity, status.st_mtime_ns, status.st_ctime_ns]
 
 
@@ -100,7 +100,7 @@ class Cache:
         """The entry, or None if it is absent or damaged."""
         try:
             stored_key, value = read_archive(self.subfolder(kind) / key)
-        except UNREADABLE:
+        except UnreadableError:
             return None
         return value if stored_key == key else None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..analysis.study import Analysis
-from ..archive import UNREADABLE, read_archive, write_archive
+from ..archive import UnreadableError, read_archive, write_archive
 from ..errors import InputError
 from ..files import atomic_write
 from ..html import table_html
@@ -90,7 +90,7 @@ def load_classifier(path: str | Path) -> Classifier:
             content = stored["content"]
             platforms = tuple(map(FrozenPlatform.from_stored, content["platforms"]))
             return Classifier(**content | {"platforms": platforms})
-    except UNREADABLE:
+    except (UnreadableError, LookupError, TypeError):
         raise InputError(f"{path} is not a classifier, or is damaged.") from None
     raise InputError(
         f"{path} has format version {stored['version']}, and this release reads version "
