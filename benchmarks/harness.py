@@ -5,6 +5,7 @@ empty folder.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -58,23 +59,30 @@ def command(*words: object, cache: Path | None = None, **variables: str) -> Fini
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
         process = subprocess.Popen([str(word) for word in words], stdout=output, env=environment)
-        together = [0]
-        threading.Thread(target=_watch_memory, args=(process, together), daemon=True).start()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        readings = [0]
+        threading.Thread(target=_watch_memory, args=(process, readings), daemon=True).start()
+        if process.wait():
             raise subprocess.CalledProcessError(process.returncode, process.args)
+        seconds = time.perf_counter() - start
         output.seek(0)
-        return Finished(seconds, max(usage.ru_maxrss / 1024, max(together) / 2**20), output.read())
+        return Finished(seconds, max(readings) / 2**20, output.read())
 
 
 def _watch_memory(process: subprocess.Popen, readings: list[int]) -> None:
+    """The process's own high-water mark, and now and then its total with its children's.
+
+    `ru_maxrss` will not do: a child inherits its parent's.
+    """
+    status = Path(f"/proc/{process.pid}/status")
     while process.returncode is None:
-        with suppress(psutil.Error):
-            top = psutil.Process(process.pid)
-            readings.append(sum(one.memory_info().rss for one in [top, *top.children(True)]))
-        time.sleep(0.5)
+        with suppress(psutil.Error, OSError):
+            readings += [
+                1024 * int(kib) for kib in re.findall(r"VmHWM:\s*(\d+)", status.read_text())
+            ]
+            if len(readings) % 5 == 0:
+                top = psutil.Process(process.pid)
+                readings.append(sum(one.memory_info().rss for one in [top, *top.children(True)]))
+        time.sleep(0.1)
 
 
 def rscript(code: str, *arguments: object) -> Finished:

@@ -24,7 +24,7 @@ CONSTRUCTED_ONLY = ("Cache", "Workers")
 INTERNAL = """
     Platform.source Platform.require_votes Platform.varied Platform.cached Platform.per_signature
     Platform.table Platform.over_signatures Platform.labelled Platform.tidy Analysis.verify_inputs
-    Classifier.platforms
+    Platform.pending Classifier.platforms
 """
 
 

@@ -1,6 +1,7 @@
 """Which pipelines a study gets, and what happens to those that it cannot have."""
 
 import re
+import shutil
 
 import pandas as pd
 import pytest
@@ -87,3 +88,36 @@ def test_your_own_pipelines_give_the_votes_of_the_same_matrices_and_can_be_froze
     pd.testing.assert_frame_equal(direct.risk, votes.risk)
     calls = un.freeze(analysis).classify([folder / "tmm.tsv", folder / "cpm.tsv"]).calls
     assert list(calls.query("signature == 'simulated_prognostic'")["call"]) == list(votes.calls)
+
+
+@pytest.mark.parametrize("damaged", [["b2"], ["a1", "b2"]])
+def test_bad_arrays_of_every_platform_are_named_before_any_long_work(
+    demo, tmp_path, cache, damaged
+):
+    folder = shutil.copytree(demo.study.path.parent, tmp_path / "demo")
+    paths = [folder / f"simulated_{name}/simulated_{name}_03.CEL.gz" for name in damaged]
+    for path in paths:
+        path.write_bytes(path.read_bytes()[:-4000])
+    with pytest.raises(un.InputError) as caught:
+        un.open_study(folder / "study.toml", cache=cache).preprocess()
+    assert all(path.name in str(caught.value) for path in paths)
+    assert not {"array-expression", "scratch"} & set(cache.contents())
+
+
+def test_a_tumour_in_two_cohorts_of_arrays_stops_the_run(demo, tmp_path):
+    folder = shutil.copytree(demo.study.path.parent, tmp_path / "demo")
+    first, second = (folder / f"simulated_{n}/simulated_{n}_03.CEL.gz" for n in ("b1", "b2"))
+    shutil.copyfile(first, second)
+    with pytest.raises(un.InputError, match=r"(?s)simulated_b1_03.*simulated_b2_03.*exclude"):
+        un.open_study(folder / "study.toml").preprocess()
+
+
+def test_studies_and_results_display_themselves(demo):
+    platform = demo.platform("Simulated-A")
+    for result, says in (
+        (demo, "simulated_b2"),
+        (platform, "log2_mbei/alternative/merged"),
+        (platform.outcome, "events"),
+        (platform.votes["simulated_useless"], "unclassified"),
+    ):
+        assert says in result._repr_html_()

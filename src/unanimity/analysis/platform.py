@@ -14,6 +14,7 @@ import pandas as pd
 from ..cache import Cache
 from ..ensemble import Votes
 from ..errors import InputError, UnsupportedError, suggestion
+from ..html import table_html
 from ..inputs.platforms import PlatformData
 from ..outcome import Outcome
 from ..parallel import Workers
@@ -22,13 +23,14 @@ from ..preprocess.source import Source
 from ..scoring import cast_votes, gene_votes, pipeline_scores
 from ..signature import Signature
 from ..study import Study
+from ..wording import counted
 
 Result = TypeVar("Result")
 
 _MOST_PATIENTS_IN_PAIRS = 1000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Platform:
     """Cohorts that can be merged, under every pipeline that their data offers."""
 
@@ -115,6 +117,11 @@ class Platform:
         """Each gene's rank in mean expression, from 0 to 1, averaged over pipelines."""
         return self._scored["levels"]
 
+    def pending(self) -> list[Pipeline]:
+        """The pipelines whose gene votes are not yet in the cache."""
+        keys = {p: self.cache.key(self._gene_votes_key(p)) for p in self.pipelines}
+        return [p for p, key in keys.items() if not self.cache.has("gene-votes", key)]
+
     def cached(self, kind: str, compute: Callable[[], Result], *also: Any) -> Result:
         """A result that depends on the votes, outcomes and settings, and on `also`."""
         return self.cache.fetch("statistics", [kind, self._statistics_key, also], compute)
@@ -168,6 +175,11 @@ class Platform:
         joined.insert(0, "signature", names)
         return self.labelled(joined)
 
+    def _repr_html_(self) -> str:
+        pipelines = pd.DataFrame([{"pipeline": p.name, **p.levels} for p in self.pipelines])
+        caption = f"Platform {self.name}: {counted(len(self.data.cohort), 'patient')}."
+        return table_html(pipelines, caption=caption)
+
     @property
     def _in_turn(self) -> Workers:
         """For steps that are parallel inside, or too large to run side by side."""
@@ -202,9 +214,8 @@ class Platform:
             return pipeline_scores(self.signatures, entry["votes"], samples), entry["level"]
 
         def compute() -> dict[str, Any]:
-            keys = {p: self.cache.key(self._gene_votes_key(p)) for p in self.pipelines}
-            if todo := [p for p, key in keys.items() if not self.cache.has("gene-votes", key)]:
-                self.source.prepare(todo)
+            if pending := self.pending():
+                self.source.prepare(pending)
             # Two at a time keep the cores busy between a pipeline's parallel steps.
             small = len(self.data.cohort) <= _MOST_PATIENTS_IN_PAIRS and self.workers.count != 1
             each = replace(self._in_turn, count=1 + small).map(

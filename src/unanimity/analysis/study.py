@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from filelock import FileLock
 
 from ..cache import Cache, watch
 from ..ensemble import Votes
@@ -15,7 +16,7 @@ from ..html import paragraph, table_html
 from ..inputs.platforms import load_platforms
 from ..inputs.signatures import signature_files, study_signatures
 from ..parallel import Workers
-from ..preprocess.arrays import ArraySource
+from ..preprocess.arrays import ArraySource, prepare_together
 from ..preprocess.source import validate_choices
 from ..preprocess.tables import TableSource
 from ..signature import Signature
@@ -46,7 +47,7 @@ TABLES: dict[str, Callable[[Platform], pd.DataFrame]] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
     """A study whose inputs are valid. Results are computed when first asked for, and cached."""
 
@@ -93,6 +94,8 @@ class Analysis:
 
     def preprocess(self) -> None:
         """Run every pipeline and score every signature now, rather than on first use."""
+        work = [(one.source, one.pending()) for one in self.platforms.values()]
+        prepare_together([(s, todo) for s, todo in work if todo and isinstance(s, ArraySource)])
         for platform in self.platforms.values():
             _ = platform.votes
 
@@ -140,5 +143,6 @@ def open_demo(
     from ..simulate import write_demo_study
 
     cache = cache or Cache()
-    study = write_demo_study(cache.subfolder("demo") if folder is None else Path(folder))
+    with FileLock(cache.subfolder("locks") / "demo"):
+        study = write_demo_study(cache.subfolder("demo") if folder is None else Path(folder))
     return open_study(study, cache=cache, workers=workers)

@@ -18,7 +18,7 @@ from .platform import FrozenPlatform
 RESEARCH_USE = "For research use only, not for clinical decisions."
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Classification:
     """New samples' `calls`, and the `votes` behind them."""
 

@@ -21,7 +21,7 @@ from .platform import FrozenPlatform
 FORMAT, FORMAT_VERSION = "unanimity classifier", 1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Classifier:
     """What each pipeline learnt from a study. It holds no patient-level data."""
 

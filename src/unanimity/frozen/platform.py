@@ -31,7 +31,7 @@ def model_for(kind: str) -> Model:
     return cast(Model, arrays if kind == "arrays" else tables)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FrozenPlatform:
     name: str
     kind: str

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from ..affymetrix.algorithms import LOG2_VARIANTS, log2_signal
+from ..affymetrix.formats import scan_arrays
+from ..errors import Problems
 from ..inputs.duplicates import refuse_duplicates
 from ..pipeline import Pipeline
 from .probe_sets import GeneMap, entrez_codes
@@ -34,7 +36,7 @@ def to_genes(algorithm: str, probe_sets: np.ndarray, genes: GeneMap) -> np.ndarr
     return genes.means(log2_signal(probe_sets) if algorithm in LOG2_VARIANTS else probe_sets)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ArraySource(Source):
     _prepared: set[Pipeline] = field(default_factory=set)
 
@@ -65,13 +67,20 @@ class ArraySource(Source):
             return "algorithm", f"the {annotation} definition has no probe sequences (`probes`)"
         return None
 
-    def prepare(self, pipelines: Sequence[Pipeline]) -> None:
-        if self._prepared.issuperset(pipelines):
-            return
-        inspect = partial(refuse_duplicates, cohort=self.data.cohort)
-        jobs = list(dict.fromkeys(map(job, pipelines)))
-        self.arrays.prepare(jobs, inspect=inspect if self.study.duplicates == "refuse" else None)
-        self._prepared.update(pipelines)
+    def prepare(
+        self, pipelines: Sequence[Pipeline], once_read: Callable[[], None] | None = None
+    ) -> None:
+        """`once_read` is called when the arrays are known to be sound, before the long work."""
+
+        def inspect(fingerprints: pd.DataFrame) -> None:
+            if self.study.duplicates == "refuse":
+                refuse_duplicates(fingerprints, self.data.cohort)
+            if once_read:
+                once_read()
+
+        if once_read or not self._prepared.issuperset(pipelines):
+            self.arrays.prepare(list(dict.fromkeys(map(job, pipelines))), inspect=inspect)
+            self._prepared.update(pipelines)
 
     def gene_map(self, annotation: str) -> GeneMap:
         probe_sets = list(self.data.definitions[annotation].probe_sets)
@@ -90,3 +99,25 @@ class ArraySource(Source):
             for annotation, chip in self.data.definitions.items()
         ]
         return pd.DataFrame(rows, columns=["annotation", "probe_sets", "probe_pairs", "genes"])
+
+
+def prepare_together(work: Sequence[tuple[ArraySource, Sequence[Pipeline]]]) -> None:
+    """Read every platform's arrays, once, before the long work on any of them begins.
+
+    So all bad files are named together, and a lack of scratch space shows at the start.
+    """
+    if not work:
+        return
+    (source, pipelines), *waiting = work
+
+    def read_the_rest() -> None:
+        rest, waiting[:] = waiting[:], []
+        prepare_together(rest)
+
+    problems = Problems()
+    with problems.collecting():
+        source.prepare(pipelines, read_the_rest)
+    for unread, _ in waiting:
+        with problems.collecting():
+            scan_arrays(unread.arrays.arrays, unread.workers)
+    problems.raise_any()

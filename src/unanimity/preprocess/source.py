@@ -19,7 +19,7 @@ from ..pipeline import FACTORS, Pipeline
 from ..study import Study
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Source(ABC):
     """Offers a platform's pipelines, and the expression that each one gives."""
 

@@ -25,7 +25,7 @@ def normalisation(kind: str, algorithm: str) -> Normalisation:
     return (counts if kind == "counts" else matrices).NORMALISATIONS[algorithm]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class TableSource(Source):
     _loaded: dict[tuple[str, str | None], Batch] = field(default_factory=dict)
     _loading: Lock = field(default_factory=Lock)
