@@ -21,6 +21,8 @@ from unanimity.study import load_study
 
 from .harness import SHARED, Figure, best_of, command
 
+COMPILE = "from unanimity.inputs.scanner import scan; scan(b'a,1', ',', '.', 2, [0], [1])"
+
 
 def write_table(path: Path, genes: int, samples: int, *, counts: bool = False) -> Path:
     rng = np.random.default_rng(0)
@@ -48,19 +50,9 @@ def beside_pandas(what: str, path: Path, *, counts: bool = False, target: str = 
 
 
 def measure(work: Path) -> Iterator[Figure]:
-    for genes, samples, target in (22_283, 50, ""), (22_283, 500, "1×"), (54_675, 1000, ""):
-        path = write_table(work / "values.tsv", genes, samples)
-        yield beside_pandas(f"{genes:,} × {samples:,} values", path, target=target)
-    luad = SHARED / "data/cohorts/tcga_luad/counts.tsv.gz"
-    yield beside_pandas("LUAD's counts, gzipped, 21,168 × 500", luad, counts=True)
-
-    study = load_study(SHARED / "studies/tcga_luad.toml")
-    caches = (Cache(work / f"cache{number}") for number in range(3))
-    yield Figure("The LUAD study's inputs", best_of(lambda: load_platforms(study, next(caches))))
-    again = best_of(lambda: load_platforms(study, Cache(work / "cache0")))
-    yield Figure("The LUAD study's inputs, cached", again, target="0.3 s")
-
+    # First, since a child's peak memory starts from its parent's.
     path = write_table(work / "counts.tsv", 60_000, 2000, counts=True)
+    command(sys.executable, "-c", COMPILE)
     ours, theirs = (
         command(sys.executable, "-c", f"import sys; {code}", path)
         for code in (
@@ -76,3 +68,15 @@ def measure(work: Path) -> Iterator[Figure]:
         peak_mib=ours.peak_mib,
         note=f"pandas peaks at {theirs.peak_mib:,.0f} MiB",
     )
+
+    for genes, samples, target in (22_283, 50, ""), (22_283, 500, "1×"), (54_675, 1000, ""):
+        path = write_table(work / "values.tsv", genes, samples)
+        yield beside_pandas(f"{genes:,} × {samples:,} values", path, target=target)
+    luad = SHARED / "data/cohorts/tcga_luad/counts.tsv.gz"
+    yield beside_pandas("LUAD's counts, gzipped, 21,168 × 500", luad, counts=True)
+
+    study = load_study(SHARED / "studies/tcga_luad.toml")
+    caches = (Cache(work / f"cache{number}") for number in range(3))
+    yield Figure("The LUAD study's inputs", best_of(lambda: load_platforms(study, next(caches))))
+    again = best_of(lambda: load_platforms(study, Cache(work / "cache0")))
+    yield Figure("The LUAD study's inputs, cached", again, target="0.3 s")

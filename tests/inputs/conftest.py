@@ -11,9 +11,3 @@ def folder(tmp_path):
 def read(request, folder):
     """Reads a cohort's files, once by way of a study file and once with the Python functions."""
     return getattr(folder, request.param)
-
-
-@pytest.fixture(autouse=True)
-def _no_downloads(monkeypatch):
-    for service in ("GEO", "BIOCONDUCTOR", "BRAINARRAY"):
-        monkeypatch.setenv(f"UNANIMITY_{service}_URL", "")
