@@ -1,0 +1,1 @@
+"""Affymetrix expression arrays: their files, and RMA, GCRMA, MAS5 and MBEI."""
