@@ -50,7 +50,6 @@ def beside_pandas(what: str, path: Path, *, counts: bool = False, target: str = 
 
 
 def measure(work: Path) -> Iterator[Figure]:
-    # First, since a child's peak memory starts from its parent's.
     path = write_table(work / "counts.tsv", 60_000, 2000, counts=True)
     command(sys.executable, "-c", COMPILE)
     ours, theirs = (

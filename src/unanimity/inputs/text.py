@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from bs4.dammit import UnicodeDammit
 from isal import igzip
 from isal.igzip_lib import IsalError
 
@@ -25,7 +26,8 @@ MAX_TABLE_CELLS = 50_000_000
 MAX_TABLE_BYTES = 2**30
 _MAX_PREAMBLE_CHARACTERS = 256 * 2**20
 _HEAD_LINES = 60
-_ENCODING_BYTES = 2**18
+_SAMPLE_BYTES = 2**18
+_SPREADSHEET_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 
 _FORMATS = {
     b"\x1f\x8b": "gzip",
@@ -62,28 +64,21 @@ def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
     opener = igzip.open if file_format(path) == "gzip" else open
     try:
         with opener(path, "rb") as stream:
-            start = stream.read(_ENCODING_BYTES)
-        encoding = _encoding(start, path)
-        with io.TextIOWrapper(opener(path, "rb"), encoding, errors="replace") as text:
+            sample = UnicodeDammit(_whole_lines(stream), user_encodings=_SPREADSHEET_ENCODINGS)
+        if "\0" in str(sample.unicode_markup):
+            raise InputError(
+                f"{path} is not a table that can be read. "
+                "Save it as tab- or comma-separated UTF-8 text, xlsx or Parquet."
+            )
+        with io.TextIOWrapper(opener(path, "rb"), sample.original_encoding, "replace") as text:
             yield text
     except (OSError, EOFError, IsalError) as error:  # type: ignore[misc]
         raise InputError(f"{path} is damaged or incomplete ({error}). Get it again.") from None
 
 
-def _encoding(start: bytes, path: Path) -> str:
-    if start.isascii() and b"\0" not in start:
-        return "utf-8"
-    from bs4.dammit import UnicodeDammit
-
-    if len(start) == _ENCODING_BYTES:
-        start = start[: start.rfind(b"\n") // 2 * 2]  # whole characters
-    decoded = UnicodeDammit(start, user_encodings=["utf-8", "windows-1252", "latin-1"])
-    if "\0" in (decoded.unicode_markup or ""):
-        raise InputError(
-            f"{path} is not a table that can be read. "
-            "Save it as tab- or comma-separated UTF-8 text, xlsx or Parquet."
-        )
-    return decoded.original_encoding or "utf-8"
+def _whole_lines(stream: IO[bytes]) -> bytes:
+    start = stream.read(_SAMPLE_BYTES) or b"\n"
+    return start if len(start) < _SAMPLE_BYTES else start[: start.rfind(b"\n") // 2 * 2]
 
 
 def _too_long(name: object) -> InputError:
