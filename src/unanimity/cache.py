@@ -155,7 +155,11 @@ class Cache:
         """The number of files and of bytes of each kind of entry."""
         found = {}
         for folder in sorted(self.folder.glob("*.cache")):
-            sizes = [path.stat().st_size for path in folder.rglob("*") if path.is_file()]
+            sizes = []
+            for parent, _, names in os.walk(folder):
+                for name in names:
+                    with suppress(FileNotFoundError):  # a run may be at work
+                        sizes.append(Path(parent, name).stat().st_size)
             if any(sizes):
                 found[folder.stem] = (len(sizes), sum(sizes))
         return found

@@ -27,6 +27,7 @@ def test_the_study_runs_unchanged(tmp_path, study, pipelines, says):
     assert not re.search(r"\bnan\b|<NA>|\binf\b", re.sub(r'src="[^"]*"', "", page))
     assert ("robust to preprocessing" in page.lower()) == (study != "breast_gse3143")
     assert table(report, "votes")["pipeline"].nunique() == pipelines
+    assert ("Not for " in page) == (study == "hgu95av2")  # too few events for some meta-analyses
     signatures = set(table(report, "hazard")["signature"])
     assert len(signatures) >= 15
     for name in ("subsets", "controls", "verdicts", "smallest_sets", "overturns"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +14,7 @@ import pandas as pd
 
 from ..cache import Cache
 from ..ensemble import Votes
-from ..errors import InputError, UnsupportedError, suggestion
+from ..errors import InputError, UnsupportedError, examples, suggestion
 from ..html import table_html
 from ..inputs.platforms import PlatformData
 from ..outcome import Outcome
@@ -126,37 +127,40 @@ class Platform:
         """A result that depends on the votes, outcomes and settings, and on `also`."""
         return self.cache.fetch("statistics", [kind, self._statistics_key, also], compute)
 
-    def per_signature(
-        self, kind: str, compute: Callable[[Votes], Result], *, threads: bool = True
-    ) -> dict[str, Result]:
-        """`compute` for each scored signature, cached one by one so that adding one is cheap.
-
-        Raises the reason if no signature supports it, and otherwise leaves out those that do not.
-        """
-        genes = {signature.name: _gene_key(signature) for signature in self.signatures}
-
-        def attempt(votes: Votes) -> dict[str, Any]:
-            try:
-                return {"result": compute(votes)}
-            except UnsupportedError as reason:
-                return {"unsupported": str(reason)}
-
-        def one(name: str) -> dict[str, Any]:
-            return self.cached(kind, lambda: attempt(self.votes[name]), name, genes[name])
-
-        workers = self.workers.local() if threads else self._in_turn
-        names = list(self.require_votes())
-        found = dict(zip(names, workers.map(one, names, label=kind), strict=True))
-        results = {name: entry["result"] for name, entry in found.items() if "result" in entry}
-        if not results:
-            raise UnsupportedError(next(iter(found.values()))["unsupported"])
-        return results
-
     def table(
         self, kind: str, compute: Callable[[Votes], pd.DataFrame], *, threads: bool = True
     ) -> pd.DataFrame:
-        """`per_signature` as one tidy table."""
-        return self.tidy(self.per_signature(kind, compute, threads=threads))
+        """`compute` for each scored signature, cached one by one so that adding one is cheap.
+
+        If no signature supports it, that is an error. If only some do not, the table's
+        `attrs["left_out"]` says which and why.
+        """
+        genes = {signature.name: _gene_key(signature) for signature in self.signatures}
+
+        def attempt(name: str) -> pd.DataFrame | str:
+            try:
+                return compute(self.votes[name])
+            except UnsupportedError as reason:
+                return str(reason)
+
+        def one(name: str) -> pd.DataFrame | str:
+            return self.cached(kind, lambda: attempt(name), name, genes[name])
+
+        workers = self.workers.local() if threads else self._in_turn
+        names = list(self.require_votes())
+        tables, left_out = {}, defaultdict(list)
+        for name, found in zip(names, workers.map(one, names, label=kind), strict=True):
+            if isinstance(found, str):
+                left_out[found].append(name)
+            else:
+                tables[name] = found
+        if not tables:
+            raise UnsupportedError(next(iter(left_out)))
+        table = self.tidy(tables)
+        table.attrs["left_out"] = [
+            f"Not for {examples(who)}. {why}" for why, who in left_out.items()
+        ]
+        return table
 
     def over_signatures(self, kind: str, compute: Callable[[list[Votes]], Result]) -> Result:
         """A cached result that depends on all scored signatures together."""
@@ -251,7 +255,7 @@ class Platform:
             study.random_signatures,
             study.covariates,
         ]
-        settings += [study.strata, study.subgroups]
+        settings += [study.strata, study.subgroups, self.outcome.endpoint]
         subgroups = [[name, samples.tolist()] for name, samples in data.subgroups.items()]
         patients = (self.outcome.table.to_csv() + data.clinical.to_csv()).encode()
         pipelines = list(map(self._gene_votes_key, self.pipelines))

@@ -78,7 +78,8 @@ class Page:
         return [platform.votes[name] for name in self._first(list(platform.require_votes()))]
 
     def save(self, table: pd.DataFrame, name: str) -> None:
-        """Write tables/<name>.tsv, where the platforms' rows gather."""
+        """Write tables/<name>.tsv, where the platforms' rows gather, and say what it lacks."""
+        self.note(*table.attrs.get("left_out", ()))
         if self._platform:
             table = self._platform.labelled(table)
         parts = self._tables.setdefault(name, {})
