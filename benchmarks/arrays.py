@@ -89,7 +89,15 @@ class Bench:
 
     def command(self, algorithm: str, folders: list[Path], repeats: int = 3):
         options = ["--algorithm", algorithm, "--cdf", CDF, "--probes", PROBES]
-        words = [UNANIMITY, "preprocess", *folders, *options, "--out", self.work / "ours.tsv"]
+        words = [
+            UNANIMITY,
+            "preprocess",
+            "--quiet",
+            *folders,
+            *options,
+            "--out",
+            self.work / "ours.tsv",
+        ]
         runs = [command(*words, cache=self.fresh_cache().folder) for _ in range(repeats)]
         return min(runs, key=lambda run: run.seconds)
 

@@ -313,7 +313,8 @@ def die_mid_task(marker):
 
 
 def test_dask_gives_the_same_results_though_a_worker_dies(cohorts, cache, expected, tmp_path):
-    distributed = pytest.importorskip("distributed")
+    import distributed
+
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         with distributed.Client(cluster, set_as_default=False) as client:

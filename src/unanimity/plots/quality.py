@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from .style import GREY, ORANGE, Canvas, canvas, dot, key, shortened, styled
+from .style import GREY, ORANGE, Canvas, Look, canvas, dot, key, shortened, styled
 
 _MEASURES = {
     "scale_factor": "Scale factor",
@@ -32,7 +32,10 @@ def plot_array_quality(quality: pd.DataFrame) -> Canvas:
         ax.set_ylabel(label)
         ax.tick_params(axis="x", length=0)
     names = [shortened(name, 24) for name in sizes.index]
-    axes[-1].set_xticks(edges - sizes / 2, names, rotation=30 if len(names) > 5 else 0)
+    slant: Look = (
+        {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if len(names) > 5 else {}
+    )
+    axes[-1].set_xticks(edges - sizes / 2, names, **slant)
     axes[-1].set_xlabel("Arrays, by cohort")
     figure.align_ylabels()
     key(figure, looks)
