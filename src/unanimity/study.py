@@ -192,6 +192,8 @@ def load_study(path: str | Path) -> Study:
 
 def validate(typed: Mapping[str, Any], path: Path) -> Study:
     fields = {"name": path.stem, **typed, "path": path.absolute()}
+    named_so = re.search(r"(?i)(?<!non-)(?<!not )\bsimulated\b", str(fields["name"]))
+    fields.setdefault("simulated", bool(named_so))
     return Study.model_validate(fields, context={"folder": path.parent})
 
 

@@ -28,6 +28,11 @@ def test_the_study_runs_unchanged(tmp_path, study, pipelines, says):
     assert ("robust to preprocessing" in page.lower()) == (study != "breast_gse3143")
     assert table(report, "votes")["pipeline"].nunique() == pipelines
     assert ("Not for " in page) == (study == "hgu95av2")  # too few events for some meta-analyses
+    labelled = "Simulated data" in (report / "figures/survival.svg").read_text()
+    assert labelled == (study == "hgu95av2")  # its outcomes are, as its name says
+    compared = set(table(report, "unclassified")["variable"])
+    assert ({"age", "sex", "stage"} <= compared) == study.startswith("tcga")
+    assert "dss_days" not in compared
     signatures = set(table(report, "hazard")["signature"])
     assert len(signatures) >= 15
     for name in ("subsets", "controls", "verdicts", "smallest_sets", "overturns"):

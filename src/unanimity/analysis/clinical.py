@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -11,6 +12,9 @@ from ..ensemble import Votes
 from ..errors import UnsupportedError, examples
 from ..stats import clinical, subgroups, unclassified
 from .platform import Platform
+
+# Compared even if the study names none. Other columns may be further outcomes, or identifiers.
+_USUAL = re.compile(r"(?i)(?<![a-z])(age|sex|gender|stage|grade|subtype)(?![a-z])")
 
 
 def _of_calls(platform: Platform, kind: str, compute: Callable[..., pd.DataFrame]) -> pd.DataFrame:
@@ -28,14 +32,14 @@ def describe_survival_tests(table: pd.DataFrame) -> str:
         return "No ensemble fails the proportional-hazards check at p ≤ 0.05."
     return (
         f"The hazard ratio of {examples(drifting, 8)} changes with time (p ≤ 0.05), so the "
-        "reported one is an average over follow-up. `follow_up_years` in the study file caps it."
+        "reported one is an average over follow-up. The study file can cap the follow-up."
     )
 
 
 def adjusted(platform: Platform) -> pd.DataFrame:
     """Cox models of the calls together with the study's covariates."""
     if not (names := list(platform.study.covariates)):
-        raise UnsupportedError("The study file names no `covariates` to adjust for.")
+        raise UnsupportedError("The study file names no covariates to adjust for.")
     model = partial(clinical.adjusted_model, covariates=platform.data.clinical[names])
     return _of_calls(platform, "adjusted models", model)
 
@@ -43,7 +47,7 @@ def adjusted(platform: Platform) -> pd.DataFrame:
 def by_subgroup(platform: Platform) -> pd.DataFrame:
     """The hazard ratio within each of the study's subgroups."""
     if not (groups := platform.data.subgroups):
-        raise UnsupportedError("The study file defines no `subgroups`.")
+        raise UnsupportedError("The study file defines no subgroups.")
     ratios = partial(subgroups.subgroup_ratios, subgroups=groups)
     return _of_calls(platform, "subgroups", ratios).drop(columns="error")
 
@@ -63,12 +67,12 @@ def meta_analysis(platform: Platform) -> pd.DataFrame:
 
 
 def unclassified_patients(platform: Platform) -> pd.DataFrame:
-    """How the unclassified differ from the rest: in survival, cohort, covariates and strata."""
+    """How the unclassified differ from the rest: in survival, cohort and clinical columns."""
     study, columns = platform.study, platform.data.clinical
     named = [*study.covariates, *study.strata, *(c for g in study.subgroups.values() for c in g)]
     compare = partial(
         unclassified.unclassified_differences,
-        clinical=columns.loc[:, columns.columns.isin(named)],
+        clinical=columns.loc[:, [name in named or bool(_USUAL.search(name)) for name in columns]],
         seed=study.seed,
     )
     return _of_calls(platform, "unclassified", compare)

@@ -86,7 +86,7 @@ def coverage(platform: Platform) -> pd.DataFrame:
                     "platform": platform.name,
                     "signature": signature.name,
                     "annotation": annotation,
-                    "genes": listed,
+                    "listed": listed,
                     "present": present,
                     "share_present": present / listed,
                     "absent": ", ".join(sorted(gene_symbols(absent))),
@@ -101,7 +101,7 @@ def coverage_by_annotation(table: pd.DataFrame) -> pd.DataFrame:
     cells = table["present"].astype(str) + table["share_present"].map(" ({:.0%})".format)
     wide = table.assign(cell=cells).pivot(columns="annotation", index="signature", values="cell")
     wide = wide[table["annotation"].unique()].add_prefix("present, ")
-    listed = table.drop_duplicates("signature")[["signature", "genes"]]
+    listed = table.drop_duplicates("signature")[["signature", "listed"]]
     return listed.join(wide.rename(columns={"present, all": "present"}), on="signature")
 
 

@@ -70,6 +70,6 @@ def describe_disagreement(platform: Platform) -> str:
     shares, distinct = table["share_unclassified"], table["distinct_pipelines"]
     return (
         f"The choice among {counted(len(platform.pipelines), 'pipeline')} changes the risk group "
-        f"of {span(shares, percent)} of the patients. {span(distinct, str)} of the pipelines vote "
-        "differently from one another."
+        f"of {span(shares, percent)} of the patients. Of the pipelines, "
+        f"{span(distinct, str)} vote differently from one another."
     )

@@ -36,7 +36,7 @@ def methods_paragraph(platform: Platform) -> str:
     strata = ["cohort"] * (len(data.cohorts) > 1) + list(study.strata)
     cap = study.follow_up_years
     sentences = [
-        "These data are simulated." * study.simulated,
+        "Some or all of these data are simulated." * study.simulated,
         f"{_INPUTS[data.kind].format(name=data.name)} from {counted(len(data.cohort), 'patient')} "
         f"({listed(cohort.name for cohort in data.cohorts)}) were analysed with unanimity "
         f"{version('unanimity')} under {counted(len(platform.pipelines), 'pipeline')} "

@@ -56,7 +56,7 @@ def plot_abstention_curves(curves: pd.DataFrame) -> Canvas:
             for _, line in lines:
                 ax.plot(100 * line["share"].to_numpy(), line["hr"].to_numpy(), **look)
         ratio_axis(ax.yaxis, curves["hr"], 4)
-    axes[0].set(xlim=(104, 10), xticks=[100, 60, 20])
+    axes[0].set(xlim=(104, 4), xticks=[100, 60, 20])
     figure.supxlabel("Patients classified (%)")
     figure.supylabel("Hazard ratio")
     names = ("single pipeline", "consensus", "k of n pipelines")
@@ -104,7 +104,7 @@ def plot_random_signatures(random: pd.DataFrame, *, ax: Axes | None = None) -> C
     names = random["signature"].unique()
     figure, ax = single(ax, 0.85 + 0.22 * len(names))
     edges = np.linspace(min(-3, random["z"].min()), max(3, random["z"].max()), 60)
-    for row, (_, part) in enumerate(random.groupby("signature", sort=False)):
+    for row, (_, part) in enumerate(random.groupby("signature", sort=False, observed=True)):
         real = part["draw"] == 0
         heights, _ = np.histogram(part["z"][~real].dropna(), edges)
         top = row + 0.4 - 0.8 * heights / max(1, heights.max())

@@ -19,6 +19,8 @@ def plot_significant_genes(counts: pd.DataFrame, consistency: pd.DataFrame) -> C
     left.barh(rows, counts["significant"] - harmful, left=harmful, color=BLUE)
     name_rows(left, counts["pipeline"])
     left.set(xlabel="Genes with q ≤ 0.05", xlim=(0, 1.05 * max(1, counts["significant"].max())))
+    if not counts["significant"].any():
+        left.text(0.5, 0.5, "No gene is significant", ha="center", transform=left.transAxes)
     some = consistency[consistency["pipelines"] > 0]
     right.bar(some["pipelines"], some["genes"], color=GREY)
     right.set(xlabel="Pipelines under which the gene is significant", ylabel="Genes")

@@ -166,7 +166,7 @@ def ratio_axis(axis: Axis, values: Any, most_ticks: int = 5) -> None:
     """A logarithmic axis that spans `values`, with round ticks and a line at no effect."""
     known = np.append(np.asarray(values, dtype=float), [0.95, 1.05])
     low, high = np.nanmin(known) / 1.08, np.nanmax(known) * 1.08
-    ladders = [np.arange(0.25, 4, 0.25), np.arange(0.5, 4, 0.5)] if high / low < 4 else []
+    ladders = [np.arange(0.25, 4, 0.25), np.arange(0.5, 4, 0.5)] if high < 3.5 and low > 0.4 else []
     ladders += [float(base) ** np.arange(-12, 13) for base in (2, 4, 10, 100)]
     within = [ladder[(ladder >= low) & (ladder <= high)] for ladder in ladders]
     ticks = next((ticks for ticks in within if len(ticks) <= most_ticks), within[-1])

@@ -69,7 +69,7 @@ def plot_agreement(agreement: pd.DataFrame, *, ax: Axes | None = None) -> Canvas
     import seaborn as sns
 
     count = len(agreement)
-    figure, ax = single(ax, min(6.2, 1.9 + 0.2 * count))
+    figure, ax = single(ax, side := min(6.2, 2.2 + 0.2 * count), side + 1)
     sns.heatmap(
         100 * agreement.rename(index=shortened, columns=shortened),
         ax=ax,

@@ -19,7 +19,7 @@ from ..html import paragraph, render, table_html
 from ..plots.style import Canvas
 
 _MOST_SIGNATURES_DRAWN = 40
-_MOST_ROWS = 400
+_MOST_ROWS, _ROWS_IN_VIEW = 400, 16
 
 
 def start(study: str = "", out: str = "") -> tuple[Analysis, Page]:
@@ -96,6 +96,8 @@ class Page:
             shown = shown.drop(columns="platform", errors="ignore")
         if len(shown) > _MOST_ROWS:
             caption += f" The first {_MOST_ROWS} of {len(shown):,} rows."
+        elif len(shown) > _ROWS_IN_VIEW:
+            caption += f" Scroll for all {len(shown)} rows."
         link = f"tables/{file_name(name)}.tsv"
         self._html(table_html(shown.head(_MOST_ROWS), caption=caption, link=link))
 
