@@ -80,7 +80,7 @@ def target(values: np.ndarray) -> np.ndarray:
     """
     total = np.zeros(len(values))
     samples = 0
-    for _, block in _blocks(values):
+    for block in _blocks(values):
         block.sort()
         for ordered in block:
             if present := len(ordered) - np.count_nonzero(np.isnan(ordered)):
@@ -99,18 +99,8 @@ def to_target(column: np.ndarray, target: np.ndarray) -> np.ndarray:
     return result
 
 
-def quantile_normalise(values: np.ndarray) -> np.ndarray:
-    """Give every sample of features × samples the same distribution, as `normalize.quantiles`."""
-    common = target(values)
-    result = np.empty(values.shape, order="F")
-    for first, block in _blocks(values):
-        for sample, column in enumerate(block, first):
-            result[:, sample] = to_target(column, common)
-    return result
-
-
-def _blocks(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+def _blocks(values: np.ndarray) -> Iterator[np.ndarray]:
     """Copies of a few samples at a time, each sample contiguous."""
     for first in range(0, values.shape[1], _SAMPLES_AT_ONCE):
         samples = values[:, first : first + _SAMPLES_AT_ONCE].T
-        yield first, np.array(samples, dtype=np.float64, order="C")
+        yield np.array(samples, dtype=np.float64, order="C")

@@ -6,7 +6,12 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 from support import r
 
-from unanimity.quantiles import quantile_normalise, rank, target, to_target
+from unanimity.quantiles import rank, target, to_target
+
+
+def quantile_normalise(values):
+    common = target(values)
+    return np.column_stack([to_target(sample, common) for sample in values.T])
 
 
 @pytest.mark.parametrize("missing", [0, 0.2])

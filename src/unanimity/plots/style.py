@@ -26,14 +26,8 @@ Arguments = ParamSpec("Arguments")
 Look = dict[str, Any]
 
 # Okabe and Ito's palette, which every kind of colour vision can tell apart.
-ORANGE, BLUE, GREEN, PINK, AMBER, SKY = PALETTE = (
-    "#D55E00",
-    "#0072B2",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-)
+ORANGE, BLUE = "#D55E00", "#0072B2"
+PALETTE = (ORANGE, BLUE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 GREY, INK = "#8C8C8C", "#1C2430"
 CALL_COLOURS = {"high": ORANGE, "low": BLUE, "unclassified": GREY}
 #: Two journal columns, in inches.
